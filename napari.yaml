@@ -1,0 +1,2 @@
+name: napari-gestalt
+display_name: Gestalt

@@ -1,0 +1,1 @@
+"""Arrays and sparse graphs in, arrays out: a module per idea."""

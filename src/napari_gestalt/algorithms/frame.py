@@ -1,0 +1,57 @@
+"""The form in which every stage sees an image."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Bools, Doubles, Floats
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One time point, as features. A 2D image is a volume of one plane.
+
+    Attributes
+    ----------
+    features : (C, Z, Y, X) float32
+        Lab for a colour image. Other channels are scaled so that, together, their usual
+        range is 0 to 100. Finite everywhere, also outside the mask.
+    inside : (Z, Y, X) bool or None
+        The pixels to segment; None for all.
+    spacing : (3,) float64
+        The distance between pixels, where the finest axis has 1. Lengths in the algorithms
+        are in this unit, so that the user's unit cannot change a result.
+    unit : float
+        The length of the finest axis's step in the user's unit.
+    is_colour : bool
+        Whether the features are Lab.
+    noise : float
+        The standard deviation of pixel noise in the features, over all channels.
+    """
+
+    features: Floats
+    inside: Bools | None
+    spacing: Doubles
+    unit: float = 1.0
+    is_colour: bool = False
+    noise: float = 0.0
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """Planes, rows and columns."""
+        _, planes, rows, columns = self.features.shape
+        return planes, rows, columns
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes that are longer than one pixel; at least 1."""
+        return max(sum(length > 1 for length in self.shape), 1)
+
+    @property
+    def pixel_count(self) -> int:
+        """The number of pixels inside the mask."""
+        return self.features[0].size if self.inside is None else int(np.count_nonzero(self.inside))
+
+    def length(self, size: float) -> float:
+        """Convert a length from the user's unit, dropping that unit's rounding error."""
+        return float(f"{size / self.unit:.6g}")

@@ -1,0 +1,85 @@
+"""How kernels are compiled and spread over threads.
+
+Kernels are serial and release the GIL. numba's own parallel mode is avoided: under its
+``workqueue`` threading layer it aborts the process when napari runs a parallel kernel too.
+
+A kernel calls only kernels of its own module, because numba's cache does not notice
+a change in another file.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+
+from .progress import checkpoint
+
+F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
+
+# Pixels' worth of work in one task: enough to repay waking a thread, and little enough
+# that checkpoints come often.
+_LEAST_WORK = 60_000
+_MOST_WORK = 1_000_000
+_TASKS = 16
+
+
+def kernel(function: F) -> F:
+    """Compile `function` on its first call, and keep the code for later processes."""
+    # These flags let sums vectorise, and leave NaN and infinity their meaning.
+    compiled = numba.njit(
+        nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz", "arcp"}
+    )(function)
+    with suppress(RuntimeError):  # No folder is writable: compile in each process.
+        compiled.enable_caching()
+    return cast(F, compiled)
+
+
+def thread_count() -> int:
+    """The cores that this process may use, or ``NUMBA_NUM_THREADS``."""
+    return int(numba.config.NUMBA_NUM_THREADS)
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(thread_count() - 1, 1), thread_name_prefix="gestalt")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def in_chunks(task: Callable[..., T], count: int, work: int, *arguments: Any) -> list[T]:
+    """Run ``task(start, stop, *arguments)`` over ``range(count)`` on all threads.
+
+    `work` is the cost of the whole, in simple operations on a pixel. The chunks depend on
+    it and not on the number of threads, so neither do the results, which come in order.
+    """
+    chunks = max(min(work // _LEAST_WORK, _TASKS), work // _MOST_WORK)
+    chunks = max(min(chunks, count), 1)
+    pending = list(range(chunks))[::-1]
+    results: dict[int, T] = {}
+
+    def drain() -> None:
+        try:
+            while True:
+                try:
+                    chunk = pending.pop()
+                except IndexError:
+                    return
+                checkpoint()
+                start, stop = count * chunk // chunks, count * (chunk + 1) // chunks
+                results[chunk] = task(start, stop, *arguments)
+        finally:
+            pending.clear()
+
+    helpers = [_pool().submit(drain) for _ in range(min(thread_count(), chunks) - 1)]
+    drain()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return [results[chunk] for chunk in range(chunks)]

@@ -1,0 +1,1 @@
+"""Recipes that turn an image into labels, from the stages in `algorithms`."""

@@ -1,0 +1,115 @@
+"""What an array's axes mean, and its one standard arrangement, TCZYX."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..algorithms.arrays import Array, Doubles
+
+_MOST_GUESSED_CHANNELS = 4
+
+
+def guess_axes(shape: Sequence[int]) -> str:
+    """The axes of an array of `shape`; a ValueError where a guess could misread it."""
+    if len(shape) < 2:
+        raise ValueError(f"An image needs at least 2 dimensions, but this has {len(shape)}.")
+    if len(shape) == 2:
+        return "YX"
+    if len(shape) == 3 and shape[0] > _MOST_GUESSED_CHANNELS:
+        return "YXS" if shape[-1] in (3, 4) else "ZYX"
+    examples = {3: '"CYX", "ZYX" or "YXS"', 4: '"ZCYX" or "TZYX"'}.get(len(shape), '"TZCYX"')
+    raise ValueError(
+        f"An image of shape {tuple(shape)} can be read in several ways: "
+        f"give its axes, such as {examples}."
+    )
+
+
+@dataclass(frozen=True)
+class Layout:
+    """An image's axis letters and shape, checked against each other."""
+
+    axes: str
+    shape: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        axes, letters = self.axes, set(self.axes)
+        if not letters <= set("TZCYXS") or len(letters) < len(axes):
+            raise ValueError(f"axes takes each of T, Z, C, Y, X and S once at most, not {axes!r}.")
+        if len(axes) != len(self.shape):
+            raise ValueError(
+                f"axes {axes!r} names {len(axes)} dimensions, but the image has shape {self.shape}."
+            )
+        if not letters >= {"Y", "X"}:
+            raise ValueError(f"axes needs both Y and X, but is {axes!r}.")
+        if letters >= {"C", "S"}:
+            raise ValueError(f"axes takes C (channels) or S (RGB samples), not both: {axes!r}.")
+        if "S" in letters and self.shape[axes.index("S")] not in (3, 4):
+            raise ValueError("An S axis holds 3 or 4 RGB(A) samples: name other channels C.")
+        if 0 in self.shape:
+            raise ValueError(f"The image is empty: its shape is {self.shape}.")
+
+    @classmethod
+    def of(cls, shape: Sequence[int], axes: str | None) -> "Layout":
+        """The layout that `axes` names, or else the guessed one."""
+        return cls(guess_axes(shape) if axes is None else str(axes).upper(), tuple(shape))
+
+    @property
+    def label_axes(self) -> str:
+        """The axes of the labels: the image's, less its channels."""
+        return "".join(axis for axis in self.axes if axis not in "CS")
+
+    @property
+    def spatial_axes(self) -> str:
+        """Z, Y and X, in the image's order."""
+        return self.label_axes.replace("T", "")
+
+    def shape_of(self, axes: str) -> tuple[int, ...]:
+        """The lengths of `axes`; 1 for an axis that the image lacks."""
+        lengths = dict(zip(self.axes, self.shape, strict=True))
+        return tuple(lengths.get(axis, 1) for axis in axes)
+
+    def frame(self, image: Any, time: int) -> Array:
+        """Load one time point of `image` as CZYX, without an alpha channel."""
+        if "T" in self.axes:
+            image = image[(slice(None),) * self.axes.index("T") + (time,)]
+        axes = self.axes.replace("T", "").replace("S", "C")
+        channels = rearrange(np.asarray(image), axes, "CZYX")
+        return channels[:3] if "S" in self.axes else channels
+
+    def standard_mask(self, mask: ArrayLike) -> Array:
+        """View as TZYX a mask of the labels' shape, of one frame's or of one plane's."""
+        mask = np.asarray(mask)
+        for axes in (self.label_axes, self.spatial_axes, self.spatial_axes.replace("Z", "")):
+            if mask.shape == self.shape_of(axes):
+                return np.broadcast_to(rearrange(mask, axes, "TZYX"), self.shape_of("TZYX"))
+        raise ValueError(
+            f"The mask has shape {mask.shape}, but this image needs "
+            f"{self.shape_of(self.label_axes)}."
+        )
+
+    def standard_spacing(self, spacing: Sequence[float] | None) -> tuple[Doubles, float]:
+        """The ZYX spacing as multiples of the finest, and the finest itself."""
+        if spacing is None:
+            return np.ones(3), 1.0
+        given = np.asarray(spacing, dtype=np.float64)
+        if given.shape != (len(self.spatial_axes),) or not np.all(np.isfinite(given) & (given > 0)):
+            raise ValueError(
+                f"spacing needs one positive number for each of {', '.join(self.spatial_axes)}, "
+                f"not {spacing!r}."
+            )
+        steps = dict(zip(self.spatial_axes, given.tolist(), strict=True))
+        steps = {axis: step for axis, step in steps.items() if self.shape_of(axis) > (1,)}
+        finest = min(steps.values(), default=1.0)
+        # Rounded, because the same ratio differs in its last digits from unit to unit.
+        return np.round([steps.get(axis, finest) / finest for axis in "ZYX"], 5), finest
+
+
+def rearrange(array: Array, axes: str, wanted: str) -> Array:
+    """View `array` with the `wanted` axes. Those added or dropped have length 1."""
+    every = axes + "".join(axis for axis in wanted if axis not in axes)
+    dropped = [axis for axis in axes if axis not in wanted]
+    array = array[(..., *[None] * (len(every) - len(axes)))]
+    return array.transpose([every.index(axis) for axis in (*dropped, *wanted)])[(0,) * len(dropped)]

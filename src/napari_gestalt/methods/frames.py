@@ -1,0 +1,108 @@
+"""The entry and exit that all methods share: from a user's array to frames, and back."""
+
+from collections.abc import Callable, Iterator, Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..algorithms.arrays import Array, Bools, Ints
+from ..algorithms.features import fit_scaling, make_frame
+from ..algorithms.frame import Frame
+from ..algorithms.progress import checkpoint, listening
+from .axes import Layout, rearrange
+from .report import Findings, Report
+
+Spacing = Sequence[float] | None
+Recipe = Callable[[Frame, Findings], Ints]
+
+MOST_PIXELS = 2**30
+"""In one frame. It keeps every index and label within int32."""
+
+_SCALING_FRAMES = 5
+
+
+class Stack:
+    """A user's image, read one frame at a time with one intensity scale for all."""
+
+    def __init__(
+        self, image: ArrayLike, axes: str | None, spacing: Spacing, mask: ArrayLike | None
+    ) -> None:
+        # Lazy arrays stay lazy, so that a time-lapse is loaded frame by frame.
+        self._image: Any = image if hasattr(image, "shape") else np.asarray(image)
+        if np.dtype(self._image.dtype).kind not in "biuf":
+            raise ValueError(f"An image must hold real numbers, not {self._image.dtype}.")
+        self.layout = Layout.of(self._image.shape, axes)
+        (self.frame_count,) = self.layout.shape_of("T")
+        if (pixels := prod(self.layout.shape_of("ZYX"))) > MOST_PIXELS:
+            raise ValueError(
+                f"One frame has {pixels:,} pixels, over the limit of {MOST_PIXELS:,}: "
+                "crop it, or use a coarser level."
+            )
+        self._spacing, self._unit = self.layout.standard_spacing(spacing)
+        self._mask = None if mask is None else self.layout.standard_mask(mask)
+
+    def __iter__(self) -> Iterator[Frame]:
+        checkpoint("Reading")
+        first = self._load(0)
+        later = {(self.frame_count - 1) * i // (_SCALING_FRAMES - 1) for i in range(_SCALING_FRAMES)}
+        samples = [first, *map(self._load, sorted(later - {0}))]
+        scaling = fit_scaling(samples, is_rgb="S" in self.layout.axes)
+        del samples
+        for time in range(self.frame_count):
+            channels, inside = self._load(time) if time else first
+            yield make_frame(channels, inside, scaling, self._spacing, self._unit)
+
+    def _load(self, time: int) -> tuple[Array, Bools | None]:
+        checkpoint()
+        channels = self.layout.frame(self._image, time)
+        inside = None if self._mask is None else self._mask[time] != 0
+        if channels.dtype.kind == "f":
+            finite = np.isfinite(channels).all(axis=0)
+            inside = finite if inside is None else inside & finite
+        return channels, None if inside is None or inside.all() else np.ascontiguousarray(inside)
+
+
+def segment(
+    recipe: Recipe,
+    image: ArrayLike,
+    axes: str | None,
+    spacing: Spacing,
+    mask: ArrayLike | None,
+    report: Report | None,
+) -> Ints:
+    """Label each frame of `image` with `recipe`, which gets at least one pixel to label."""
+    stack = Stack(image, axes, spacing, mask)
+    report = report or Report()
+    report.frames = []
+    labels = np.zeros(stack.layout.shape_of("TZYX"), np.int32)
+    with listening(_Progress(report, stack.frame_count)):
+        for time, frame in enumerate(stack):
+            findings = Findings()
+            if frame.pixel_count and stack.frame_count == 1:
+                labels = recipe(frame, findings)[None]
+            elif frame.pixel_count:
+                labels[time] = recipe(frame, findings)
+            findings.count = int(labels[time].max())
+            report.frames.append(findings)
+    return np.ascontiguousarray(rearrange(labels, "TZYX", stack.layout.label_axes))
+
+
+class _Progress:
+    """Turns checkpoints into the stage and share that a report's callback expects."""
+
+    def __init__(self, report: Report, frame_count: int) -> None:
+        self._report, self._frame_count = report, frame_count
+        self._stage, self._share = "", 0.0
+
+    def __call__(self, stage: str | None) -> None:
+        if self._report.on_progress is None:
+            return
+        done = len(self._report.frames)
+        self._share = max(self._share, done)
+        if stage is not None:
+            # The stages of a frame are not known ahead: each takes a quarter of what is left.
+            self._stage = stage
+            self._share += (done + 1 - self._share) / 4
+        self._report.on_progress(self._stage, self._share / self._frame_count)

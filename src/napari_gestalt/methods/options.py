@@ -1,0 +1,108 @@
+"""A method's options are declared once, in its signature and docstring, and read from there."""
+
+import inspect
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache, wraps
+from numbers import Integral, Real
+from types import NoneType
+from typing import Annotated, Any, Literal, ParamSpec, TypeVar, get_args, get_origin
+
+import numpy as np
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+Count = Annotated[int | None, {"min": 1, "max": 100_000_000}]
+Size = Annotated[float | None, {"min": 1e-15, "max": 1e15}]
+
+_INPUTS = {"axes", "spacing", "mask", "report"}
+_INPUTS_DOC = """\
+axes : str, optional
+    The image's axes, such as "YX", "ZYX", "CYX", "TZCYX" or "YXS". S is RGB(A) samples,
+    C is independent channels and T is frames, which are segmented one by one. By default
+    2D is YX, 3D that ends in 3 or 4 is YXS, and other 3D is ZYX.
+spacing : sequence of float, optional
+    The distance between pixels along each spatial axis, in the order of `axes`.
+mask : array, optional
+    Where to segment. Other pixels, and those that are NaN or infinite, get 0.
+report : Report, optional
+    Hears of progress, and keeps what the method found besides the labels."""
+
+
+@dataclass(frozen=True)
+class Option:
+    """One keyword argument of a method.
+
+    `kind` is bool, int, float or str; a str is one of `choices`. `limits` holds a number's
+    "min" and "max". An `optional` one takes None, which leaves the value to the method.
+    """
+
+    name: str
+    kind: type
+    default: Any
+    optional: bool
+    choices: tuple[str, ...]
+    limits: Mapping[str, float]
+
+    def check(self, value: object) -> None:
+        """Raise a ValueError that names this option, unless it can take `value`."""
+        if value is None and self.optional:
+            return
+        is_switch = isinstance(value, bool | np.bool_)
+        if self.choices:
+            wanted = "one of " + ", ".join(map(repr, self.choices))
+            fits = isinstance(value, str) and value in self.choices
+        elif self.kind is bool:
+            wanted, fits = "True or False", is_switch
+        else:
+            low, high = self.limits.get("min", -math.inf), self.limits.get("max", math.inf)
+            wanted = f"a {'whole ' * (self.kind is int)}number from {low:g} to {high:g}"
+            fits = (
+                isinstance(value, Integral if self.kind is int else Real)
+                and not is_switch
+                and low <= float(value) <= high
+            )
+        if not fits:
+            raise ValueError(f"{self.name} must be {wanted}, not {value!r}.")
+
+
+@cache
+def options_of(function: Callable[..., Any]) -> dict[str, Option]:
+    """The keyword-only arguments of `function`, less those that describe the image."""
+    options = {}
+    for name, parameter in inspect.signature(function).parameters.items():
+        if parameter.kind is not parameter.KEYWORD_ONLY or name in _INPUTS:
+            continue
+        kind, limits, choices = parameter.annotation, {}, ()
+        if get_origin(kind) is Annotated:
+            kind, limits = get_args(kind)
+        if optional := NoneType in get_args(kind):
+            kind = get_args(kind)[0]
+        if get_origin(kind) is Literal:
+            kind, choices = str, get_args(kind)
+        options[name] = Option(name, kind, parameter.default, optional, choices, limits)
+    return options
+
+
+def help_of(function: Callable[..., Any]) -> dict[str, str]:
+    """Each argument's description in the docstring of `function`, on one line."""
+    from docstring_parser import numpydoc
+
+    parameters = numpydoc.parse(function.__doc__).params
+    return {p.arg_name: " ".join((p.description or "").split()) for p in parameters}
+
+
+def checked(function: Callable[P, R]) -> Callable[P, R]:
+    """Check options at each call, and fill ``{inputs}`` in the docstring."""
+    options = options_of(function)
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        for name in options.keys() & kwargs.keys():
+            options[name].check(kwargs[name])
+        return function(*args, **kwargs)
+
+    call.__doc__ = (inspect.getdoc(function) or "").replace("{inputs}", _INPUTS_DOC)
+    return call
