@@ -1,6 +1,7 @@
 """The entry and exit that all methods share: from a user's array to frames, and back."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from math import prod
 from typing import Any
 
@@ -19,8 +20,6 @@ Recipe = Callable[[Frame, Findings], Ints]
 
 MOST_PIXELS = 2**30
 """In one frame. It keeps every index and label within int32."""
-
-_SCALING_FRAMES = 5
 
 
 class Stack:
@@ -46,10 +45,8 @@ class Stack:
     def __iter__(self) -> Iterator[Frame]:
         checkpoint("Reading")
         first = self._load(0)
-        later = {(self.frame_count - 1) * i // (_SCALING_FRAMES - 1) for i in range(_SCALING_FRAMES)}
-        samples = [first, *map(self._load, sorted(later - {0}))]
-        scaling = fit_scaling(samples, is_rgb="S" in self.layout.axes)
-        del samples
+        loaded = chain([first], map(self._load, range(1, self.frame_count)))
+        scaling = fit_scaling(loaded, is_rgb="S" in self.layout.axes)
         for time in range(self.frame_count):
             channels, inside = self._load(time) if time else first
             yield make_frame(channels, inside, scaling, self._spacing, self._unit)

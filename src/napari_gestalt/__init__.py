@@ -1,0 +1,42 @@
+"""Segment scientific images with no training, GPU or download."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from . import metrics as metrics
+    from .algorithms.hierarchy import Hierarchy as Hierarchy
+    from .methods.bipartition import bipartition as bipartition
+    from .methods.cut_graph import cut_graph as cut_graph
+    from .methods.cut_graph import ncut_value as ncut_value
+    from .methods.dbscan import dbscan as dbscan
+    from .methods.dbscan import hierarchy as hierarchy
+    from .methods.normalized_cut import normalized_cut as normalized_cut
+    from .methods.report import Report as Report
+    from .methods.superpixels import superpixels as superpixels
+
+# Each name loads on first use, so that a program pays only for the methods that it calls.
+_MODULES = {
+    "Hierarchy": "algorithms.hierarchy",
+    "Report": "methods.report",
+    "bipartition": "methods.bipartition",
+    "cut_graph": "methods.cut_graph",
+    "dbscan": "methods.dbscan",
+    "hierarchy": "methods.dbscan",
+    "metrics": "metrics",
+    "ncut_value": "methods.cut_graph",
+    "normalized_cut": "methods.normalized_cut",
+    "superpixels": "methods.superpixels",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module = import_module(f".{_MODULES[name]}", __name__)
+    return module if name == "metrics" else getattr(module, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,143 @@
+"""What regions of a photo or of tissue look like: colour, texture and the edges around them."""
+
+from dataclasses import replace
+from math import gcd
+
+import numpy as np
+
+from .arrays import Doubles, Floats, Ints, Longs
+from .filters import extend_past_mask, smooth
+from .frame import Frame
+from .intensity import spread_indices
+from .kernels import in_chunks, kernel
+from .kmeans import fit_centres, nearest_centre
+from .progress import checkpoint
+from .region_graph import RegionGraph, region_graph
+
+_BINS = 32
+_SAMPLES_PER_REGION = 48
+_SAMPLES_FOR_BINS = 2048
+_FINE, _COARSE = 1.0, 2.0  # Sigmas.
+
+
+def describe(frame: Frame, labels: Ints) -> RegionGraph:
+    """The region graph with colour and texture histograms, in that order.
+
+    Its cues are the gradients of lightness and of chroma, at a fine and then a coarse scale.
+    """
+    features = extend_past_mask(frame.features, frame.inside, frame.spacing)
+    fine = smooth(features, _FINE, frame.spacing)
+    coarse = smooth(fine, (_COARSE**2 - _FINE**2) ** 0.5, frame.spacing)
+    maps = np.empty((4, *frame.shape), np.float32)
+    rows = frame.shape[0] * frame.shape[1]
+    for scale, out in ((fine, maps[:2]), (coarse, maps[2:])):
+        in_chunks(_gradients, rows, scale.size // 2, scale, light_axis(frame), frame.spacing, out)
+    graph = region_graph(frame, labels, maps)
+    del maps
+
+    pixels = _sample(labels, graph.sizes)
+    nodes = labels.take(pixels) - 1
+    colours = features.reshape(len(features), -1).take(pixels, axis=1)
+    if frame.is_colour:
+        colours[1:] *= 2
+    textures = np.empty((10, len(pixels)), np.float32)
+    for scale, sigma, out in ((fine, _FINE, textures[:5]), (coarse, _COARSE, textures[5:])):
+        in_chunks(
+            _texture, len(pixels), 8 * len(pixels), _lightness(frame, scale), sigma, pixels, out
+        )
+    counts = np.stack(
+        [_histograms(each, nodes, len(graph)) for each in (colours, np.log1p(2 * textures))], 1
+    )
+    counts *= (graph.sizes / counts[:, 0].sum(axis=1))[:, None, None]
+    return replace(graph, histograms=counts)
+
+
+def light_axis(frame: Frame) -> Floats:
+    """The unit vector in feature space along which lightness rises. The rest is chroma."""
+    channels = len(frame.features)
+    return (np.eye(3)[0] if frame.is_colour else np.full(channels, channels**-0.5)).astype(
+        np.float32
+    )
+
+
+def _lightness(frame: Frame, features: Floats) -> Floats:
+    if frame.is_colour or len(features) == 1:
+        return np.asarray(features[0])
+    return np.asarray(features.sum(axis=0) * light_axis(frame)[0])
+
+
+def _sample(labels: Ints, sizes: Doubles) -> Longs:
+    """Flat indices of evenly spread pixels, among which every region has at least one."""
+    stride = max(int(sizes.mean() / _SAMPLES_PER_REGION), 1)
+    while gcd(stride, labels.shape[1] * labels.shape[2]) > 1:  # Or they would line up in columns.
+        stride += 1
+    pixels = np.arange(0, labels.size, stride)
+    sampled = labels.take(pixels)
+    is_missed = np.bincount(sampled, minlength=len(sizes) + 1) == 0
+    is_missed[0] = False
+    pixels = pixels[sampled > 0]
+    return np.append(pixels, np.flatnonzero(is_missed.take(labels))) if is_missed.any() else pixels
+
+
+def _histograms(points: Floats, nodes: Ints, count: int) -> Floats:
+    checkpoint()
+    centres = fit_centres(points[:, spread_indices(len(nodes), _SAMPLES_FOR_BINS)], _BINS, 4)
+    counts = np.bincount(
+        nodes.astype(np.int64) * _BINS + nearest_centre(points, centres), minlength=count * _BINS
+    )
+    return counts.reshape(count, _BINS).astype(np.float32)
+
+
+@kernel
+def _gradients(
+    start: int, stop: int, features: Floats, light: Floats, spacing: Doubles, out: Floats
+) -> None:
+    channels, planes, height, width = features.shape
+    along, squares = np.empty(width, np.float32), np.empty(width, np.float32)
+    for row in range(start, stop):
+        z, y = row // height, row % height
+        lightness, chroma = out[0, z, y], out[1, z, y]
+        lightness[:], squares[:] = 0, 0
+        for axis in range(0 if planes > 1 else 1, 3):
+            dz, dy, dx = int(axis == 0), int(axis == 1), int(axis == 2)
+            half = np.float32(0.5 / spacing[axis])
+            along[:] = 0
+            inner, inner_squares = along[dx:], squares[dx:]
+            for c in range(channels):
+                before = features[c, max(z - dz, 0), max(y - dy, 0)]
+                after = features[c, min(z + dz, planes - 1), min(y + dy, height - 1), 2 * dx :]
+                weight = light[c]
+                for x in range(len(after)):
+                    slope = half * (after[x] - before[x])
+                    inner[x] += weight * slope
+                    inner_squares[x] += slope * slope
+            for x in range(width):
+                lightness[x] += along[x] * along[x]
+        for x in range(width):
+            chroma[x] = np.sqrt(max(squares[x] - lightness[x], np.float32(0)))
+            lightness[x] = np.sqrt(lightness[x])
+
+
+@kernel
+def _texture(
+    start: int, stop: int, image: Floats, sigma: float, pixels: Longs, out: Floats
+) -> None:
+    """The size of the slope in four directions in the plane, and of the Laplacian."""
+    _, height, width = image.shape
+    straight, slanted = np.float32(sigma / 2), np.float32(sigma / 8**0.5)
+    for i in range(start, stop):
+        row, x = np.uint32(pixels[i]) // np.uint32(width), np.uint32(pixels[i]) % np.uint32(width)
+        z, y = np.uint32(row) // np.uint32(height), np.uint32(row) % np.uint32(height)
+        up, down = np.uint32(max(np.int64(y) - 1, 0)), np.uint32(min(np.int64(y) + 1, height - 1))
+        left, right = np.uint32(max(np.int64(x) - 1, 0)), np.uint32(min(np.int64(x) + 1, width - 1))
+        north, south, west, east = (
+            image[z, up, x],
+            image[z, down, x],
+            image[z, y, left],
+            image[z, y, right],
+        )
+        out[0, i] = straight * abs(east - west)
+        out[1, i] = straight * abs(south - north)
+        out[2, i] = slanted * abs(image[z, down, right] - image[z, up, left])
+        out[3, i] = slanted * abs(image[z, down, left] - image[z, up, right])
+        out[4, i] = sigma**2 * abs(north + south + west + east - np.float32(4) * image[z, y, x])

@@ -1,0 +1,281 @@
+"""Connected pieces, by union-find: of a graph, and of a label image."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Array, Bools, Floats, Ints, Longs
+from .kernels import in_chunks, kernel
+from .progress import checkpoint
+
+
+def components(count: int, pairs: Array) -> Ints:
+    """The component of each of `count` nodes that (P, 2) `pairs` join.
+
+    Components are numbered from 0, in the order of their first nodes.
+    """
+    parent = np.arange(count, dtype=np.int32)
+    _join_pairs(parent, np.ascontiguousarray(pairs, np.int32).reshape(-1, 2))
+    _number_trees(parent)
+    return parent
+
+
+def relabel(labels: Ints, table: Array) -> Ints:
+    """Give label ``i`` the value ``table[i - 1]``; 0 stays 0."""
+    out = np.empty(labels.shape, np.int32)
+    values = np.concatenate([[0], table], dtype=np.int32, casting="unsafe")
+    in_chunks(_look_up, out.size, out.size // 2, labels.reshape(-1), values, out.reshape(-1))
+    return out
+
+
+def label_pieces(labels: Ints) -> Ints:
+    """Number the face-connected pieces of a (Z, Y, X) image's labels from 1; 0 stays 0."""
+    runs = _Runs.of(labels.astype(np.int32, order="C"))
+    return runs.paint(np.arange(runs.piece_count, dtype=np.int32))
+
+
+def absorb_fragments(labels: Ints, features: Floats, colours: Floats, large: float) -> Ints:
+    """Make each label one connected piece, and renumber from 1. Overwrites `labels`.
+
+    A label's largest piece stays, as does any piece of `large` pixels or more. Each other
+    piece joins the neighbour that is nearest in `features`. ``colours[label - 1]`` stands
+    for the mean features of a piece that stays.
+    """
+    runs = _Runs.of(labels)
+    flat_features = features.reshape(len(features), -1)
+    stays, means = _describe_pieces(
+        runs.starts, runs.labels, runs.pieces, runs.piece_count, flat_features, colours, large
+    )
+    parent = np.arange(runs.piece_count, dtype=np.int32)
+    loose = np.flatnonzero(~stays[runs.pieces])
+    # Fragments may join only each other, but every pass halves the groups that are left.
+    while len(loose):
+        checkpoint()
+        loose = _join_nearest(
+            runs.image, runs.starts, runs.labels, runs.pieces, loose, means, stays, parent
+        )
+    _number_trees(parent)
+    return runs.paint(parent)
+
+
+@dataclass(frozen=True)
+class _Runs:
+    """Stretches of one label along a row, and the connected piece that each belongs to."""
+
+    image: Ints  # Each pixel's run.
+    starts: Ints  # Each run's first flat index, and then the image's size.
+    labels: Ints
+    pieces: Ints
+    piece_count: int
+
+    @classmethod
+    def of(cls, image: Ints) -> "_Runs":
+        """Find the runs of a (Z, Y, X) label image, which is overwritten with them."""
+        rows = image.reshape(-1, image.shape[-1])
+        first = np.zeros(len(rows) + 1, np.int64)
+        in_chunks(_count_runs, len(rows), rows.size // 8, rows, first[1:])
+        first = np.cumsum(first)
+        starts, labels = np.empty(first[-1] + 1, np.int32), np.empty(first[-1], np.int32)
+        in_chunks(_number_runs, len(rows), rows.size, rows, first, starts, labels)
+        starts[-1] = image.size
+        pieces = np.arange(len(labels), dtype=np.int32)
+        band = max(1_000_000 // rows.shape[1], 1)
+        for row in range(0, len(rows), band):
+            checkpoint()
+            _join_runs(row, min(row + band, len(rows)), image, first, starts, labels, pieces)
+        return cls(image, starts, labels, pieces, _number_trees(pieces))
+
+    def paint(self, groups: Ints) -> Ints:
+        """Overwrite the image with each piece's group, numbered from 1; label 0 gets 0."""
+        is_used = np.zeros(self.piece_count, bool)
+        group_of_run = groups.take(self.pieces)
+        is_used[group_of_run] = self.labels > 0
+        values = (np.cumsum(is_used, dtype=np.int32) * is_used).take(group_of_run)
+        flat = self.image.reshape(-1)
+        in_chunks(_look_up, flat.size, flat.size // 2, flat, values, flat)
+        return self.image
+
+
+@kernel
+def _root(parent: Ints, node: int) -> int:
+    while parent[np.uint32(node)] != node:
+        parent[np.uint32(node)] = parent[np.uint32(parent[np.uint32(node)])]
+        node = parent[np.uint32(node)]
+    return node
+
+
+@kernel
+def _join(parent: Ints, first: int, second: int) -> None:
+    """The lower root wins, so that a parent always comes before its children."""
+    first, second = _root(parent, first), _root(parent, second)
+    parent[np.uint32(max(first, second))] = min(first, second)
+
+
+@kernel
+def _join_pairs(parent: Ints, pairs: Ints) -> None:
+    for i in range(len(pairs)):
+        _join(parent, pairs[i, 0], pairs[i, 1])
+
+
+@kernel
+def _number_trees(parent: Ints) -> int:
+    """Replace each node's parent by its tree's number, and count the trees."""
+    count = 0
+    for node in range(len(parent)):
+        is_root = parent[node] == node
+        parent[node] = count if is_root else parent[np.uint32(parent[node])]
+        count += is_root
+    return count
+
+
+@kernel
+def _look_up(start: int, stop: int, keys: Ints, values: Ints, out: Ints) -> None:
+    for i in range(np.uint64(start), np.uint64(stop)):
+        out[i] = values[np.uint32(keys[i])]
+
+
+@kernel
+def _count_runs(start: int, stop: int, rows: Ints, counts: Longs) -> None:
+    for row in range(start, stop):
+        left, right = rows[row], rows[row, 1:]
+        count = 1
+        for x in range(len(right)):
+            count += left[x] != right[x]
+        counts[row] = count
+
+
+@kernel
+def _number_runs(
+    start: int, stop: int, rows: Ints, first: Longs, starts: Ints, labels: Ints
+) -> None:
+    width = rows.shape[1]
+    for row in range(start, stop):
+        # From right to left and without a branch, so that the last write to a run is its start.
+        line, run = rows[row], np.uint64(first[row + 1] - 1)
+        previous = line[width - 1]
+        for back in range(width):
+            x = width - 1 - back
+            label = line[np.uint64(x)]
+            run -= np.uint64(label != previous)
+            starts[run], labels[run], line[np.uint64(x)] = row * width + x, label, run
+            previous = label
+
+
+@kernel
+def _join_runs(
+    start: int, stop: int, image: Ints, first: Longs, starts: Ints, labels: Ints, parent: Ints
+) -> None:
+    # Two runs that overlap do so at the first pixel of one of them.
+    planes, height, width = image.shape
+    flat = image.reshape(-1)
+    for row in range(start, stop):
+        for side in range(4):
+            step = _row_step(side, row, planes, height) * width
+            if step == 0:
+                continue
+            for run in range(np.uint32(first[row]), np.uint32(first[row + 1])):
+                other = flat[np.uint64(starts[run] + step)]
+                if labels[np.uint32(other)] == labels[run]:
+                    _join(parent, np.int32(run), other)
+
+
+@kernel
+def _row_step(side: int, row: int, planes: int, height: int) -> int:
+    """How many rows away the row above, below, behind or in front is; 0 if there is none."""
+    if side < 2:
+        step = 2 * side - 1
+        return step if 0 <= row % height + step < height else 0
+    step = (2 * side - 5) * height
+    return step if 0 <= row + step < planes * height else 0
+
+
+@kernel
+def _describe_pieces(
+    starts: Ints,
+    labels: Ints,
+    pieces: Ints,
+    count: int,
+    features: Floats,
+    colours: Floats,
+    large: float,
+) -> tuple[Bools, Floats]:
+    """Whether each piece stays, and its mean features."""
+    sizes, owners = np.zeros(count, np.int32), np.zeros(count, np.int32)
+    for run in range(len(labels)):
+        sizes[pieces[run]] += starts[run + 1] - starts[run]
+        owners[pieces[run]] = labels[run]
+    largest = np.zeros(len(colours) + 1, np.int32)
+    for piece in range(count):
+        largest[owners[piece]] = max(largest[owners[piece]], sizes[piece])
+    stays, means = np.zeros(count, np.bool_), np.zeros((count, len(features)), np.float32)
+    for piece in range(count):
+        owner = owners[piece]
+        if owner == 0 or sizes[piece] >= large or sizes[piece] == largest[owner]:
+            stays[piece], largest[owner] = (
+                True,
+                -1 if sizes[piece] == largest[owner] else largest[owner],
+            )
+            for c in range(len(features)):
+                means[piece, c] = colours[owner - 1, c]
+    for run in range(len(labels)):
+        piece = pieces[run]
+        if not stays[piece]:
+            share = np.float32(1) / np.float32(sizes[piece])
+            pixel = starts[run]
+            while pixel < starts[run + 1]:
+                for c in range(len(features)):
+                    means[piece, c] += share * features[c, pixel]
+                pixel += 1
+    return stays, means
+
+
+@kernel
+def _join_nearest(
+    image: Ints,
+    starts: Ints,
+    labels: Ints,
+    pieces: Ints,
+    loose: Longs,
+    means: Floats,
+    stays: Bools,
+    parent: Ints,
+) -> Longs:
+    """Join each group of `loose` runs to its nearest neighbour, and return those still loose."""
+    planes, height, width = image.shape
+    flat = image.reshape(-1)
+    least, nearest = np.zeros(len(parent), np.float32), np.zeros(len(parent), np.int32)
+    for run in loose:
+        piece, row = pieces[run], starts[run] // width
+        group = _root(parent, piece)
+        for side in range(6):
+            if side < 4:
+                step = _row_step(side, row, planes, height) * width
+                if step == 0:
+                    continue
+                low, high = flat[starts[run] + step], flat[starts[run + 1] - 1 + step]
+            elif starts[run + side - 4] == (row + side - 4) * width:
+                continue
+            else:
+                low = high = run + 2 * side - 9
+            for other in range(low, high + 1):
+                distance = np.float32(0)
+                for c in range(means.shape[1]):
+                    distance += (means[piece, c] - means[pieces[other], c]) ** 2
+                is_nearer = nearest[group] == 0 or distance < least[group]
+                if is_nearer and labels[other] > 0 and _root(parent, pieces[other]) != group:
+                    least[group], nearest[group] = distance, pieces[other] + 1
+    for group in range(len(parent)):
+        if nearest[group]:
+            first, second = (
+                _root(parent, np.int32(group)),
+                _root(parent, np.int32(nearest[group] - 1)),
+            )
+            stays[min(first, second)] = stays[first] or stays[second]
+            _join(parent, first, second)
+        elif parent[group] == group:
+            stays[group] = True  # An island of the mask, if it was loose.
+    kept = 0
+    for run in loose:
+        loose[kept] = run
+        kept += not stays[_root(parent, pieces[run])]
+    return loose[:kept]

@@ -1,0 +1,149 @@
+"""Smoothing that follows the pixel spacing."""
+
+import numpy as np
+
+from .arrays import Bools, Doubles, Floats
+from .kernels import in_chunks, kernel
+
+_LEAST_SIGMA = 0.3  # In pixels; a narrower Gaussian changes nothing that matters.
+
+
+def smooth(volume: Floats, sigma: float, spacing: Doubles) -> Floats:
+    """Gaussian-smooth the last three axes of `volume`, repeating its edges.
+
+    `sigma` is in the unit of `spacing`. The result may be `volume` itself.
+    """
+    for axis in (-3, -2, -1):
+        if volume.shape[axis] > 1 and sigma / spacing[axis] >= _LEAST_SIGMA:
+            volume = _smooth_axis(volume, _gaussian(sigma / spacing[axis]), axis)
+    return volume
+
+
+def extend_past_mask(features: Floats, inside: Bools | None, spacing: Doubles) -> Floats:
+    """Continue (C, Z, Y, X) features a little way outside the mask, whose rim is no edge."""
+    if inside is None:
+        return features
+    weights = inside.astype(np.float32)
+    nearby = smooth(features * weights, 2.5, spacing)
+    nearby /= np.maximum(smooth(weights, 2.5, spacing), np.float32(1e-12))
+    np.copyto(nearby, features, where=inside)
+    return nearby
+
+
+def bilateral(features: Floats, sigma: float, reach: float, spacing: Doubles) -> Floats:
+    """Smooth (C, Z, Y, X) features, but not across differences of `reach` or more.
+
+    One axis is filtered after another, which costs O(sigma) for a pixel in 3D as in 2D.
+    """
+    for axis in (1, 2, 3):
+        length, stride = features.shape[axis], int(np.prod(features.shape[axis + 1 :]))
+        if length > 1 and sigma / spacing[axis - 1] >= _LEAST_SIGMA:
+            weights = _gaussian(sigma / spacing[axis - 1])
+            rows = features.reshape(len(features), -1, features.shape[-1])
+            out = np.empty_like(rows)
+            row_stride = stride // features.shape[-1]
+            work = rows.size * len(weights) // 4
+            in_chunks(
+                _bilateral, rows.shape[1], work, rows, row_stride, length, weights, reach, out
+            )
+            features = out.reshape(features.shape)
+    return features
+
+
+def _gaussian(sigma: float) -> Floats:
+    radius = int(3 * sigma + 0.5)
+    weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
+    return np.asarray(weights / weights.sum(), np.float32)
+
+
+def _smooth_axis(volume: Floats, weights: Floats, axis: int) -> Floats:
+    rows = np.ascontiguousarray(volume).reshape(-1, volume.shape[-1])
+    out = np.empty_like(rows)
+    work = rows.size * len(weights) // 16
+    if axis == -1:
+        in_chunks(_convolve_within_rows, len(rows), work, rows, weights, out)
+    else:
+        stride = volume.shape[-2] if axis == -3 else 1
+        in_chunks(
+            _convolve_across_rows, len(rows), work, rows, stride, volume.shape[axis], weights, out
+        )
+    return out.reshape(volume.shape)
+
+
+@kernel
+def _convolve_across_rows(
+    start: int, stop: int, rows: Floats, stride: int, length: int, weights: Floats, out: Floats
+) -> None:
+    radius, width = len(weights) // 2, rows.shape[1]
+    for row in range(start, stop):
+        position = row // stride % length
+        target, middle, weight = out[row], rows[row], weights[radius]
+        for x in range(width):
+            target[x] = weight * middle[x]
+        for k in range(1, radius + 1):
+            before = rows[row - min(k, position) * stride]
+            after = rows[row + min(k, length - 1 - position) * stride]
+            weight = weights[radius + k]
+            for x in range(width):
+                target[x] += weight * (before[x] + after[x])
+
+
+@kernel
+def _convolve_within_rows(
+    start: int, stop: int, rows: Floats, weights: Floats, out: Floats
+) -> None:
+    radius, width = len(weights) // 2, rows.shape[1]
+    padded = np.empty(width + 2 * radius, np.float32)
+    middle = padded[radius:]
+    for row in range(start, stop):
+        target, source, weight = out[row], rows[row], weights[radius]
+        for x in range(width):
+            middle[x] = source[x]
+            target[x] = weight * source[x]
+        for k in range(radius):
+            padded[k], middle[width + k] = source[0], source[width - 1]
+        for k in range(1, radius + 1):
+            before, after, weight = padded[radius - k :], padded[radius + k :], weights[radius + k]
+            for x in range(width):
+                target[x] += weight * (before[x] + after[x])
+
+
+@kernel
+def _bilateral(
+    start: int,
+    stop: int,
+    rows: Floats,
+    stride: int,
+    length: int,
+    weights: Floats,
+    reach: float,
+    out: Floats,
+) -> None:
+    """Filter across rows that lie `stride` apart, or within rows where it is 0."""
+    channels, _, width = rows.shape
+    radius, falloff = len(weights) // 2, np.float32(1 / reach**2)
+    share, total = np.empty(width, np.float32), np.empty(width, np.float32)
+    for row in range(start, stop):
+        total[:] = 0
+        out[:, row] = 0
+        for k in range(-radius, radius + 1):
+            shift = 0 if stride else k
+            low, count = max(-shift, 0), width - abs(shift)
+            if count <= 0 or (stride and not 0 <= row // stride % length + k < length):
+                continue
+            other, weight, totals = row + k * stride, weights[radius + k], total[low:]
+            share[:] = 1
+            for c in range(channels):
+                here, there = rows[c, row, low:], rows[c, other, low + shift :]
+                for x in range(count):
+                    share[x] -= falloff * (here[x] - there[x]) ** 2
+            for x in range(count):
+                share[x] = weight * max(share[x], np.float32(0)) ** 2
+                totals[x] += share[x]
+            for c in range(channels):
+                target, there = out[c, row, low:], rows[c, other, low + shift :]
+                for x in range(count):
+                    target[x] += share[x] * there[x]
+        for c in range(channels):
+            for x in range(width):
+                out[c, row, x] /= total[x]

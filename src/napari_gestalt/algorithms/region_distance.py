@@ -1,0 +1,154 @@
+"""How unlike two touching regions of a photo or of tissue are.
+
+The distance is a product of powers of simple terms, each of which can be read from sums.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .appearance import describe, light_axis
+from .arrays import Doubles, Floats, Ints
+from .frame import Frame
+from .kernels import in_chunks, kernel
+from .region_graph import RegionGraph
+
+# Each term's power, and the floor that is added to it first. Fitted on BSDS500's train split.
+_TERMS = {
+    "colour histogram": (0.7, 0.03),
+    "texture histogram": (0.3, 0.03),
+    "mean lightness": (0.0, 1.0),
+    "mean chroma": (0.1, 1.0),
+    "area": (0.35, 0.0),
+    "contact": (-0.2, 0.0),
+    "fine lightness gradient": (0.4, 0.15),
+    "fine chroma gradient": (0.2, 0.15),
+    "coarse lightness gradient": (0.0, 0.15),
+    "coarse chroma gradient": (0.0, 0.15),
+    "short diffusion": (0.0, 0.15),
+    "long diffusion": (0.3, 0.15),
+}
+_POWERS, _FLOORS = np.array(list(_TERMS.values()), np.float32).T.copy()
+_DIFFUSION_STEPS = (8, 56)
+_PROBES = 32
+
+
+class RegionDistance:
+    """The distances across the borders of `graph`, and of any merging of it."""
+
+    def __init__(self, frame: Frame, labels: Ints) -> None:
+        graph = describe(frame, labels)
+        self._light = light_axis(frame)
+        spacing = frame.spacing[np.array(frame.shape) > 1]
+        self._pixel_volume, self._ndim = float(spacing.prod()), frame.ndim
+        self._area = float(graph.sizes.sum())
+        diffusion = _diffusion_distances(graph, self.terms(graph))
+        self.graph = replace(
+            graph, cues=np.hstack([graph.cues, diffusion * graph.borders[:, None]])
+        )
+
+    def __call__(self, graph: RegionGraph) -> Floats:
+        """The distance across each edge of `graph`."""
+        logs = np.log(self.terms(graph) + _FLOORS[:, None])
+        return np.asarray(np.exp(np.einsum("k,ke->e", _POWERS, logs)))
+
+    def terms(self, graph: RegionGraph) -> Floats:
+        """The terms, in the order of their table, for each edge."""
+        out = np.empty((6 + graph.cues.shape[1], len(graph.edges)), np.float32)
+        in_chunks(
+            _terms,
+            len(graph.edges),
+            16 * len(graph.edges),
+            graph.edges,
+            graph.sizes,
+            graph.sums,
+            graph.histograms,
+            graph.borders,
+            graph.cues,
+            self._light,
+            self._area,
+            self._pixel_volume,
+            self._ndim,
+            out,
+        )
+        return out
+
+
+def _diffusion_distances(graph: RegionGraph, terms: Floats) -> Doubles:
+    """How far apart random signals stay across each edge, as they spread over the graph.
+
+    They even out within a region that is well enclosed, and not across its outline, even
+    where that has a gap. This stands in for the distance between leading eigenvectors.
+    """
+    out = np.zeros((len(graph.edges), len(_DIFFUSION_STEPS)))
+    if not len(out):
+        return out
+    strength = np.sqrt((terms[0] + 0.03) * (terms[6] + 2 * terms[7] + 0.15))
+    weights = (
+        graph.borders / graph.borders.mean() * (np.exp(-4 * strength / strength.mean()) + 1e-4)
+    ).astype(np.float32)
+    signals = np.random.default_rng(0).random((len(graph), _PROBES), np.float32) - np.float32(0.5)
+    for column, steps in zip(out.T, _DIFFUSION_STEPS, strict=True):
+        _diffuse(graph.edges, weights, steps, signals)
+        gaps = np.linalg.norm(signals[graph.edges[:, 0]] - signals[graph.edges[:, 1]], axis=1)
+        column[:] = gaps / max(gaps.mean(), 1e-6)
+    return out
+
+
+@kernel
+def _diffuse(edges: Ints, weights: Floats, steps: int, signals: Floats) -> None:
+    degrees, flows = np.zeros(len(signals), np.float32), np.zeros(signals.shape, np.float32)
+    for edge in range(len(edges)):
+        degrees[edges[edge, 0]] += weights[edge]
+        degrees[edges[edge, 1]] += weights[edge]
+    for _ in range(steps):
+        for edge in range(len(edges)):
+            u, v, weight = edges[edge, 0], edges[edge, 1], weights[edge]
+            for k in range(signals.shape[1]):
+                flows[u, k] += weight * signals[v, k]
+            for k in range(signals.shape[1]):
+                flows[v, k] += weight * signals[u, k]
+        for node in range(len(signals)):
+            share = np.float32(0.8) / max(degrees[node], np.float32(1e-20))
+            for k in range(signals.shape[1]):
+                signals[node, k] = np.float32(0.2) * signals[node, k] + share * flows[node, k]
+                flows[node, k] = 0
+
+
+@kernel
+def _terms(
+    start: int,
+    stop: int,
+    edges: Ints,
+    sizes: Doubles,
+    sums: Doubles,
+    histograms: Floats,
+    borders: Doubles,
+    cues: Doubles,
+    light: Floats,
+    area: float,
+    pixel_volume: float,
+    ndim: int,
+    out: Floats,
+) -> None:
+    for edge in range(start, stop):
+        u, v = edges[edge, 0], edges[edge, 1]
+        per_u, per_v = np.float32(1 / sizes[u]), np.float32(1 / sizes[v])
+        for kind in range(2):
+            chi_square = np.float32(0)
+            for k in range(histograms.shape[2]):
+                p, q = histograms[u, kind, k] * per_u, histograms[v, kind, k] * per_v
+                chi_square += (p - q) ** 2 / (p + q + np.float32(1e-9))
+            out[kind, edge] = chi_square / 2
+        lightness = square = 0.0
+        for c in range(sums.shape[1]):
+            difference = sums[u, c] / sizes[u] - sums[v, c] / sizes[v]
+            lightness += light[c] * difference
+            square += difference**2
+        out[2, edge] = abs(lightness)
+        out[3, edge] = np.sqrt(max(square - lightness**2, 0.0))
+        out[4, edge] = sizes[u] * sizes[v] / (sizes[u] + sizes[v]) / area
+        smaller = min(sizes[u], sizes[v]) * pixel_volume
+        out[5, edge] = borders[edge] / (smaller ** (2 / 3) * 1.5 if ndim == 3 else np.sqrt(smaller))
+        for k in range(cues.shape[1]):
+            out[6 + k, edge] = cues[edge, k] / borders[edge]

@@ -1,0 +1,62 @@
+"""Adaptive DBSCAN in rounds.
+
+One pass of DBSCAN leaks through any weak link. Here each round takes only a small Eps, fitted
+to the distances that remain, and the clusters that it forms are measured afresh for the next.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .arrays import Array, Doubles, Floats, Ints
+from .components import components
+from .kernels import kernel
+from .progress import checkpoint
+from .region_graph import RegionGraph
+
+Distance = Callable[[RegionGraph], Array]
+
+_SHARE_OF_MODE = 0.6
+_LEAST_GROWTH = 1.05
+_LEAST_DISTANCE = 1e-6
+
+
+def inverse_gaussian_mode(mean: Array, mean_inverse: Array) -> Array:
+    """The mode of the likeliest inverse Gaussian, from the means of x and of 1 / x."""
+    ratio = 1.5 * np.maximum(mean * mean_inverse - 1, 0)
+    return np.asarray(mean / (np.hypot(1, ratio) + ratio))
+
+
+def merge_in_rounds(graph: RegionGraph, distance: Distance) -> tuple[Ints, Doubles]:
+    """Merge until no regions touch, and return the merges and their heights.
+
+    See `Hierarchy` for their form. Eps rises geometrically, so the rounds are few.
+    """
+    leaves = np.arange(len(graph), dtype=np.int32)
+    merges, heights = [np.zeros((0, 2), np.int32)], [np.zeros(0, np.float32)]
+    while len(graph.edges):
+        checkpoint()
+        distances = np.maximum(distance(graph), _LEAST_DISTANCE, dtype=np.float32)
+        mode = inverse_gaussian_mode(distances.mean(), (1 / distances).mean())
+        eps = max(_SHARE_OF_MODE * float(mode), _LEAST_GROWTH * float(distances.min()))
+        near = np.flatnonzero(distances <= eps)
+        near = near[np.argsort(distances[near], kind="stable")]
+        links = near[_take_links(graph.edges[near], len(graph))]
+        pairs = graph.edges[links]
+        merges.append(leaves[pairs])
+        heights.append(distances[links])
+        groups = components(len(graph), pairs)
+        graph = graph.merged(groups)
+        leaves, former = np.empty(len(graph), np.int32), leaves
+        leaves[groups] = former
+    return np.concatenate(merges), np.maximum.accumulate(np.concatenate(heights), dtype=float)
+
+
+@kernel
+def _take_links(edges: Ints, count: int) -> Floats:
+    is_taken, is_linked = np.zeros(len(edges), np.bool_), np.zeros(count, np.bool_)
+    for i in range(len(edges)):
+        u, v = edges[i, 0], edges[i, 1]
+        is_taken[i] = not (is_linked[u] or is_linked[v])
+        is_linked[u] = is_linked[v] = True
+    return is_taken
