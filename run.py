@@ -116,8 +116,10 @@ def prepare_environment() -> None:
         return
 
     print(f"Setting up {ENVIRONMENT}. The first time takes a few minutes.", flush=True)
-    damaged = stamp in (wanted, UNFINISHED)
+    configuration = ENVIRONMENT / "pyvenv.cfg"
+    damaged = stamp in (wanted, UNFINISHED) or not configuration.exists()
     if damaged or not succeeds([str(PYTHON), "-m", "ensurepip"]):
+        configuration.unlink(missing_ok=True)  # First, so that a half-cleared one shows as damaged.
         # Run from inside the environment, sys.executable is about to be deleted.
         base_python = getattr(sys, "_base_executable", sys.executable)
         subprocess.check_call([base_python, "-m", "venv", "--clear", str(ENVIRONMENT)])
