@@ -1,0 +1,132 @@
+"""Normalized cuts beside SciPy and scikit-image: ``python -m benchmarks.cuts DATA``."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import eigsh
+from skimage import color, filters, graph, segmentation
+
+from napari_gestalt import metrics
+from napari_gestalt.methods.bipartition import bipartition
+from napari_gestalt.methods.cut_graph import cut_graph, ncut_value
+from napari_gestalt.methods.normalized_cut import normalized_cut
+
+from . import datasets, harness
+
+PIXEL_GRAPHS = 10
+
+
+def pixel_graph(image: np.ndarray) -> sparse.csr_array:
+    """Four neighbours a pixel, with a Gaussian of Lab distance whose σ is the RMS distance."""
+    lab = color.rgb2lab(image).reshape(-1, 3)
+    index = np.arange(len(lab)).reshape(image.shape[:2])
+    first = np.concatenate([index[:, :-1].ravel(), index[:-1].ravel()])
+    second = np.concatenate([index[:, 1:].ravel(), index[1:].ravel()])
+    squares = np.square(lab[first] - lab[second]).sum(axis=1)
+    weights = np.exp(-squares / (2 * squares.mean())) + 1e-6
+    upper = sparse.csr_array((weights, (first, second)), (len(lab), len(lab)))
+    return upper + upper.T
+
+
+def eigsh_cut(weights: sparse.csr_array) -> np.ndarray:
+    """Shift-invert `eigsh`, and a vectorised sweep over every threshold."""
+    degrees = weights.sum(axis=1)
+    scale = sparse.diags_array(degrees**-0.5)
+    laplacian = sparse.eye_array(len(degrees)) - scale @ weights @ scale
+    values, vectors = eigsh(laplacian.tocsc(), 2, sigma=-1e-8, v0=np.ones(len(degrees)))
+    order = np.argsort(scale @ vectors[:, values.argmax()])
+    rank = np.argsort(order)
+    edges = weights.tocoo()
+    signed = edges.data * np.sign(rank[edges.col] - rank[edges.row])
+    cuts = np.cumsum(np.bincount(rank[edges.row], signed))[:-1]
+    volumes = np.cumsum(degrees[order])[:-1]
+    return rank > np.argmin(cuts / volumes + cuts / (degrees.sum() - volumes))
+
+
+def skimage_cut(image: np.ndarray) -> np.ndarray:
+    """scikit-image's normalized cut, with the settings of its gallery example."""
+    labels = segmentation.slic(image, compactness=30, n_segments=400, start_label=1)
+    with warnings.catch_warnings(action="ignore"):
+        regions = graph.rag_mean_color(image, labels, mode="similarity")
+        return graph.cut_normalized(labels, regions, rng=0) + 1
+
+
+def graphs(data: Path, limit: int | None) -> None:
+    """`cut_graph` on pixel graphs: times, and each solver's Ncut over the peer's."""
+    solvers = {
+        "eigsh and sweep": eigsh_cut,
+        "cut_graph": cut_graph,
+        "cut_graph, spectral": lambda weights: cut_graph(weights, solver="spectral"),
+    }
+    seconds, values = [], []
+    for sample in datasets.bsds500(data, "val", limit or PIXEL_GRAPHS):
+        weights = pixel_graph(sample.image)
+        calls = {name: lambda f=f, w=weights: f(w) for name, f in solvers.items()}
+        timed = harness.side_by_side(calls, repeats=2).values()
+        seconds.append([each.seconds for each in timed])
+        values.append([ncut_value(weights, each.result) for each in timed])
+    times = np.mean(seconds, axis=0)
+    ratios = np.array(values) / np.array(values)[:, :1]
+    harness.print_table(
+        ["481x321 pixel graphs", "ms", "speed-up", "mean Ncut ratio", "worst"],
+        zip(solvers, 1e3 * times, times[0] / times, ratios.mean(0), ratios.max(0), strict=True),
+    )
+
+
+def photos(data: Path, limit: int | None) -> None:
+    """`normalized_cut` on BSDS500 val. Its constants were fitted on train."""
+    methods = {
+        "scikit-image": skimage_cut,
+        "normalized_cut": normalized_cut,
+        "normalized_cut, k-way": lambda image: normalized_cut(image, strategy="k-way"),
+    }
+    samples = list(datasets.bsds500(data, "val", limit))
+    for method in methods.values():
+        method(samples[0].image)
+    runs = [
+        harness.side_by_side({n: lambda f=f, s=s: f(s.image) for n, f in methods.items()}, 1)
+        for s in samples
+    ]
+    times = {name: np.mean([run[name].seconds for run in runs]) for name in methods}
+    rows = []
+    for name, time in times.items():
+        pairs = [(run[name].result, s.truths) for run, s in zip(runs, samples, strict=True)]
+        rows.append([name, 1e3 * time, times["scikit-image"] / time, *harness.region_scores(pairs)])
+    harness.print_table(["BSDS500 val", "ms", "speed-up", "covering", "PRI", "VI"], rows)
+
+
+def nuclei(data: Path, limit: int | None) -> None:
+    """`bipartition` on dsb2018-nuclei. Its constants were fitted on the even-numbered images."""
+    methods = {
+        "Otsu": lambda image: image > filters.threshold_otsu(image),
+        "bipartition": lambda image: bipartition(image) == 2,
+        "bipartition, refine=False": lambda image: bipartition(image, refine=False) == 2,
+    }
+    seconds, scores = [], []
+    for sample in datasets.dsb2018_nuclei(data, limit and max(limit, 2)):
+        calls = {name: lambda f=f, s=sample: f(s.image) for name, f in methods.items()}
+        timed = harness.side_by_side(calls, repeats=2).values()
+        seconds.append([each.seconds for each in timed])
+        scores.append([metrics.dice(each.result, sample.truths) for each in timed])
+    columns = [1e3 * np.mean(seconds, axis=0), np.mean(scores, 0), np.mean(scores[1::2], 0)]
+    harness.print_table(
+        ["dsb2018-nuclei", "ms", "Dice, all", "Dice, held-out half"],
+        zip(methods, *columns, strict=True),
+    )
+
+
+def main() -> None:
+    """Run the parts that the command line names."""
+    parts = {part.__name__: part for part in (graphs, photos, nuclei)}
+    parser = harness.parser(__doc__)
+    parser.add_argument("--only", choices=parts, help="run one part")
+    arguments = parser.parse_args()
+    harness.print_machine("scikit-image")
+    for name in [arguments.only] if arguments.only else parts:
+        parts[name](arguments.data, arguments.limit)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+"""The graph on which an image is cut in space: regions, tied to like regions nearby."""
+
+import numpy as np
+
+from .appearance import describe
+from .arrays import Doubles, Floats, Ints, Longs
+from .frame import Frame
+from .kernels import in_chunks, kernel
+from .ncut import Graph, graph_of_edges
+
+# How fast affinity falls with the strongest edge between two regions, the χ² of their colour
+# and texture histograms, and the hops between them. Fitted on BSDS500's train split.
+_RATES = np.array([2.0, 4.0, 2.0, 0.0])
+_CHROMA = 2.0
+_FLOOR = 1e-6
+_LOOP = 0.02
+
+
+def affinity_graph(frame: Frame, labels: Ints) -> Graph:
+    """Node ``i`` is label ``i + 1`` of any over-segmentation, numbered from 1 with no gaps.
+
+    Regions are tied out to three hops, or two in 3D, where neighbours are many more.
+    """
+    regions = describe(frame, labels)
+    gradients = regions.mean_cues
+    strengths = gradients[:, 0] + _CHROMA * gradients[:, 1] + 1e-3
+    touching = graph_of_edges(len(regions), regions.edges, strengths / _mean(strengths))
+    shares = (regions.histograms / regions.sizes[:, None, None]).astype(np.float32)
+    hops = 2 if frame.ndim == 3 else 3
+
+    def pairs_of(start: int, stop: int) -> tuple[Ints, Doubles]:
+        return _pairs_within(start, stop, *touching[:3], shares, hops)
+
+    parts = in_chunks(pairs_of, touching.size, 500 * touching.size)
+    pairs, terms = (np.concatenate(each) for each in zip(*parts, strict=True))
+    sizes = regions.sizes / regions.sizes.mean()
+    likeness = np.exp(-np.einsum("pk,k->p", terms, _RATES))
+    weights = (likeness / _mean(likeness) + _FLOOR) * sizes[pairs[:, 0]] * sizes[pairs[:, 1]]
+    graph = graph_of_edges(touching.size, pairs, weights)
+    # A loop at each region gives volume to one that is like none of its neighbours.
+    return graph._replace(volumes=graph.volumes + _LOOP * max(graph.volumes.mean(), 1) * sizes)
+
+
+def _mean(values: Doubles) -> float:
+    return max(float(values.sum()) / max(len(values), 1), 1e-100)
+
+
+@kernel
+def _pairs_within(
+    start: int,
+    stop: int,
+    starts: Longs,
+    neighbours: Ints,
+    strengths: Doubles,
+    shares: Floats,
+    hops: int,
+) -> tuple[Ints, Doubles]:
+    """Each node's pairs with higher nodes within `hops`, and the terms that `_RATES` weighs."""
+    size = len(shares)
+    queue, depths = np.empty(size, np.int32), np.zeros(size, np.int32)
+    barriers = np.empty(size)
+    pairs, terms = np.empty((0, 2), np.int32), np.empty((0, 4))
+    count = 0
+    for filling in range(2):  # The first pass only counts.
+        pairs, terms = np.empty((count, 2), np.int32), np.empty((count, 4))
+        count = 0
+        for source in range(start, stop):
+            queue[0], depths[source], barriers[source] = source, 1, 0.0
+            head, tail = 0, 1
+            while head < tail and depths[queue[head]] <= hops:
+                node = queue[head]
+                head += 1
+                for entry in range(starts[node], starts[node + 1]):
+                    other, barrier = neighbours[entry], max(barriers[node], strengths[entry])
+                    if depths[other] == 0:
+                        queue[tail], depths[other], barriers[other] = (
+                            other,
+                            depths[node] + 1,
+                            barrier,
+                        )
+                        tail += 1
+                    elif depths[other] > depths[node]:
+                        barriers[other] = min(barriers[other], barrier)
+            for place in range(tail):
+                other = queue[place]
+                if filling and other > source:
+                    pairs[count, 0], pairs[count, 1] = source, other
+                    terms[count, 0], terms[count, 3] = barriers[other], depths[other] - 2
+                    for kind in range(2):
+                        total = np.float32(0)
+                        for k in range(shares.shape[2]):
+                            p, q = shares[source, kind, k], shares[other, kind, k]
+                            total += (p - q) ** 2 / (p + q + np.float32(1e-9))
+                        terms[count, 1 + kind] = total / 2
+                count += other > source
+                depths[other] = 0
+    return pairs, terms

@@ -1,0 +1,33 @@
+"""A normalized cut into many parts at once: k-means on the leading eigenvectors."""
+
+import numpy as np
+
+from .arrays import Ints
+from .kmeans import fit_centres, nearest_centre
+from .ncut import Graph
+from .progress import checkpoint
+from .spectral import eigenvectors
+
+MOST_PARTS = 200
+"""Time grows with the square of the number of eigenvectors, and faster."""
+
+_MOST_PARTS_UNASKED = 24
+
+
+def kway_cut(graph: Graph, count: int | None, limit: float) -> Ints:
+    """Each node's part, from 0. Every node needs a positive volume.
+
+    Without a `count`, there is a part for each eigenvalue up to `limit`, which is a lower
+    bound on the Ncut of a cut along that eigenvector; 24 at most.
+    """
+    if graph.size == 1 or count == 1:
+        return np.zeros(graph.size, np.int32)
+    values, vectors = eigenvectors(graph, (count or _MOST_PARTS_UNASKED) - 1)
+    if count is None:
+        vectors = vectors[values <= limit]
+    # On the unit sphere, as Ng, Jordan and Weiss have it, parts of any volume lie equally far apart.
+    points = np.vstack([np.full(graph.size, graph.volumes.sum() ** -0.5), vectors])
+    points = (points / np.linalg.norm(points, axis=0)).astype(np.float32)
+    checkpoint()
+    parts = nearest_centre(points, fit_centres(points, len(points), 20))
+    return np.unique(parts, return_inverse=True)[1].astype(np.int32)

@@ -1,0 +1,170 @@
+"""The multilevel Ncut solver: coarsen the graph, cut it while small, and refine on the way back."""
+
+import numpy as np
+
+from .arrays import Bools, Doubles, Ints, Longs
+from .kernels import kernel
+from .ncut import Cut, Graph, contract, cut_between_pieces, sweep
+from .progress import checkpoint
+from .spectral import eigenvectors
+
+_GROUP_SIZE = 6
+_VECTORS = 4
+_PASSES = 12
+# Up to this many nodes, refining every eigenvector's cut is cheap beside the rest.
+_MOST_NODES_FOR_ALL = 4000
+
+
+def multilevel_cut(graph: Graph) -> Cut:
+    """A cut of low Ncut through a graph of two or more nodes, in about O(E).
+
+    Its vector is the coarsest level's second eigenvector, constant over each coarse node.
+    """
+    # The dense solve is cubic; this keeps it in proportion to the other work.
+    coarsest_size = min(max(np.sqrt(graph.size), 48), 300)
+    levels = []
+    while graph.size > coarsest_size:
+        groups = _groups(graph)
+        levels.append((graph, groups))
+        graph = contract(graph, groups)
+
+    # Grouping keeps separate pieces apart, so they are looked for where that is cheap.
+    if exact := cut_between_pieces(graph):
+        side = exact.side
+        for _, groups in reversed(levels):
+            side = side[groups]
+        return Cut(side, 0.0)
+
+    vectors = eigenvectors(graph, _VECTORS)[1]
+    vector = vectors[0]
+    cuts = _best_first([refine(graph, sweep(graph, each)) for each in vectors])
+    for graph, groups in reversed(levels):
+        checkpoint()
+        kept = cuts if graph.size <= _MOST_NODES_FOR_ALL else cuts[:1]
+        cuts = _best_first([refine(graph, cut.side[groups]) for cut in kept])
+        vector = vector[groups]
+    return Cut(cuts[0].side, cuts[0].value, vector)
+
+
+def refine(graph: Graph, side: Bools, depth: int = 0) -> Cut:
+    """Move nodes across a cut while that lowers its Ncut. Both sides need some volume.
+
+    With a `depth`, groups of nodes move first, at that many coarser levels.
+    """
+    if depth:
+        kinds, groups = np.unique(2 * _groups(graph) + side, return_inverse=True)
+        coarse = contract(graph, groups.astype(np.int32))
+        side = refine(coarse, kinds % 2 == 1, depth - 1).side[groups]
+        checkpoint()
+    side = side.copy()
+    return Cut(side, _move_nodes(*graph, side, np.empty(graph.size), np.empty(graph.size)))
+
+
+def _groups(graph: Graph) -> Ints:
+    checkpoint()
+    groups = np.full(graph.size, -1, np.int32)
+    _group_strongest(*graph, groups, np.zeros_like(groups), np.full(graph.size + 1, -1, np.int32))
+    return groups
+
+
+def _best_first(cuts: list[Cut]) -> list[Cut]:
+    """Sort `cuts`, dropping repeats and those that are too far behind to catch up."""
+    cuts = sorted(cuts, key=lambda cut: cut.value)
+    kept = cuts[:1]
+    for cut in cuts[1:]:
+        if kept[-1].value * (1 + 1e-9) < cut.value < 2 * kept[0].value:
+            kept.append(cut)
+    return kept
+
+
+@kernel
+def _group_strongest(
+    starts: Longs,
+    neighbours: Ints,
+    weights: Doubles,
+    volumes: Doubles,
+    groups: Ints,
+    counts: Ints,
+    overflows: Ints,
+) -> None:
+    """Put each node in the group of its strongest neighbour by w (1/d_i + 1/d_j).
+
+    Groups are limited in size, or a flat area would collapse in one step. Nodes that hang on
+    a full group share its overflow group, as do nodes with no edge, so each level shrinks.
+    """
+    size, made = len(groups), 0
+    for node in range(size):
+        if groups[node] >= 0:
+            continue
+        best_free = best_full = 0.0
+        free, full = -1, size
+        for entry in range(starts[node], starts[node + 1]):
+            other = neighbours[entry]
+            strength = weights[entry] * (1 + volumes[node] / volumes[other])
+            if groups[other] >= 0 and counts[groups[other]] >= _GROUP_SIZE:
+                if strength > best_full:
+                    best_full, full = strength, groups[other]
+            elif strength > best_free:
+                best_free, free = strength, other
+        if best_free > 0.7 * best_full:
+            if groups[free] < 0:
+                groups[free], counts[made] = made, 1
+                made += 1
+            group = groups[free]
+        else:
+            if overflows[full] < 0 or counts[overflows[full]] >= _GROUP_SIZE:
+                overflows[full] = made
+                made += 1
+            group = overflows[full]
+        groups[node] = group
+        counts[group] += 1
+
+
+@kernel
+def _move_nodes(
+    starts: Longs,
+    neighbours: Ints,
+    weights: Doubles,
+    volumes: Doubles,
+    side: Bools,
+    across: Doubles,
+    degrees: Doubles,
+) -> float:
+    """Improve `side` in place and return its Ncut."""
+    for node in range(len(side)):
+        crossing = degree = 0.0
+        for entry in range(starts[node], starts[node + 1]):
+            degree += weights[entry]
+            crossing += weights[entry] * (side[neighbours[entry]] != side[node])
+        across[node], degrees[node] = crossing, degree
+
+    value, moved = 0.0, True
+    for done in range(_PASSES + 1):
+        cut = volume_true = volume_false = 0.0
+        for node in range(len(side)):
+            cut += across[node] / 2
+            volume_true += volumes[node] * side[node]
+            volume_false += volumes[node] * (not side[node])
+        value = cut / volume_true + cut / volume_false
+        if done == _PASSES or not moved:
+            break
+        moved = False
+        least = 1e-9 * min(volume_true, volume_false)
+        for node in range(len(side)):
+            if across[node] <= 0:
+                continue
+            shift = -volumes[node] if side[node] else volumes[node]
+            new_true, new_false = volume_true + shift, volume_false - shift
+            if min(new_true, new_false) <= max(least, 1e-9 * volumes[node]):
+                continue  # What would be left of a side is rounding error.
+            new_cut = cut + degrees[node] - 2 * across[node]
+            new_value = new_cut / new_true + new_cut / new_false
+            if new_value < value * (1 - 1e-9):
+                cut, value, volume_true, volume_false = new_cut, new_value, new_true, new_false
+                side[node], moved = not side[node], True
+                across[node] = max(degrees[node] - across[node], 0.0)
+                for entry in range(starts[node], starts[node + 1]):
+                    other = neighbours[entry]
+                    change = -weights[entry] if side[other] == side[node] else weights[entry]
+                    across[other] = max(across[other] + change, 0.0)
+    return value

@@ -1,0 +1,88 @@
+"""The borders of a two-way cut, pixel by pixel."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .arrays import Bools, Longs
+from .filters import extend_past_mask, smooth
+from .frame import Frame
+from .multilevel import refine
+from .ncut import graph_of_edges
+from .progress import checkpoint
+
+Slices = tuple[slice, ...]
+
+_REACH = 6  # Pixels by which a border may move.
+_MOST_NODES = 1_000_000  # The band stops widening at this size.
+_DEPTH = 2
+_FLOOR = 0.01
+
+
+def outer_border(frame: Frame) -> Longs:
+    """The flat indices of the pixels at the rim of the mask, or else of the image."""
+    inside = np.ones(frame.shape, np.bool_) if frame.inside is None else frame.inside
+    core = inside.copy()
+    for axis, before, after in _neighbours(frame):
+        core[before] &= inside[after]
+        core[after] &= inside[before]
+        np.moveaxis(core, axis, 0)[[0, -1]] = False
+    return np.flatnonzero(inside & ~core)
+
+
+def refine_pixels(frame: Frame, side: Bools) -> Bools:
+    """Move the border between the sides to lower the Ncut of the graph of touching pixels.
+
+    Only a band along the border takes part. The rest of each side is one heavy node.
+    """
+    inside = np.ones(frame.shape, np.bool_) if frame.inside is None else frame.inside
+    band = _band(frame, side, inside)
+    if not (count := int(np.count_nonzero(band))):
+        return side
+    nodes = np.add(side, count, dtype=np.int32)
+    nodes[band] = np.arange(count)
+    features = extend_past_mask(frame.features, frame.inside, frame.spacing)
+    features = smooth(features, min(frame.noise / 4, 1.0), frame.spacing)
+
+    edges, steps, areas = [], [], []
+    for axis, before, after in _neighbours(frame):
+        faces = (band[before] | band[after]) & inside[before] & inside[after]
+        edges.append(np.column_stack([nodes[before][faces], nodes[after][faces]]))
+        steps.append(sum(np.square(each[before][faces] - each[after][faces]) for each in features))
+        areas.append(np.full(len(edges[-1]), 1 / frame.spacing[axis]))
+    squares = np.concatenate(steps)
+    likeness = np.exp(-squares / (2 * squares.mean() + 1e-6)) + _FLOOR
+    checkpoint()
+    graph = graph_of_edges(count + 2, np.concatenate(edges), np.concatenate(areas) * likeness)
+    cores = [np.count_nonzero(inside & ~band & (side == each)) for each in (False, True)]
+    graph.volumes[count:] += np.add(cores, 1e-6) * graph.volumes[:count].mean()
+
+    sides = refine(graph, np.append(side[band], [False, True]), _DEPTH).side
+    refined: Bools = sides[nodes]
+    return refined if 0 < np.count_nonzero(refined & inside) < frame.pixel_count else side
+
+
+def _band(frame: Frame, side: Bools, inside: Bools) -> Bools:
+    band = np.zeros(frame.shape, np.bool_)
+    for _, before, after in _neighbours(frame):
+        faces = (side[before] != side[after]) & inside[before] & inside[after]
+        band[before] |= faces
+        band[after] |= faces
+    for distance in range(2, _REACH + 1):
+        if np.count_nonzero(band) > _MOST_NODES:
+            break
+        for axis, before, after in _neighbours(frame):
+            if distance * frame.spacing[axis] <= _REACH:
+                band[before] |= band[after]
+                band[after] |= band[before]
+        band &= inside
+    return band
+
+
+def _neighbours(frame: Frame) -> Iterator[tuple[int, Slices, Slices]]:
+    """Each axis that has faces, and the slices of the pixels before and after them."""
+    for axis, length in enumerate(frame.shape):
+        if length > 1:
+            checkpoint()
+            others = (slice(None),) * axis
+            yield axis, (*others, slice(-1)), (*others, slice(1, None))

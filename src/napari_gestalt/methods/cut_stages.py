@@ -1,0 +1,38 @@
+"""The first stages of the methods that cut a graph of superpixels."""
+
+import numpy as np
+
+from ..algorithms.arrays import Ints
+from ..algorithms.frame import Frame
+from ..algorithms.progress import checkpoint
+from ..algorithms.slic import slic, step_for
+
+_COUNT_2D, _COUNT_3D = 1000, 3000
+_LEAST_STEP = 3.0
+_PER_PART = 8
+_COMPACTNESS = 10.0
+
+
+def is_constant(frame: Frame) -> bool:
+    """Whether there is nothing to cut by. A channel of noise alone has constant features."""
+    inside = True if frame.inside is None else frame.inside
+    return not any(
+        each.min(where=inside, initial=np.inf) < each.max(where=inside, initial=-np.inf)
+        for each in frame.features
+    )
+
+
+def one_region(frame: Frame) -> Ints:
+    """Label 1 throughout the mask."""
+    return np.ones(frame.shape, np.int32) if frame.inside is None else frame.inside.astype(np.int32)
+
+
+def over_segment(frame: Frame, count: int | None, parts: int = 2) -> Ints:
+    """About `count` superpixels; by default, plenty for a cut into this many `parts`."""
+    checkpoint("Superpixels")
+    if count is None:
+        usual = step_for(frame, _COUNT_3D if frame.ndim == 3 else _COUNT_2D)
+        step = min(max(usual, _LEAST_STEP), step_for(frame, _PER_PART * parts))
+    else:
+        step = step_for(frame, count)
+    return slic(frame, max(step, 1.0), _COMPACTNESS)

@@ -1,0 +1,104 @@
+"""An image in many regions, by normalized cuts."""
+
+from functools import partial
+from itertools import islice
+from typing import Annotated, Literal
+
+from numpy.typing import ArrayLike
+
+from ..algorithms.affinity import affinity_graph
+from ..algorithms.arrays import Ints
+from ..algorithms.components import relabel
+from ..algorithms.frame import Frame
+from ..algorithms.kway_cut import MOST_PARTS, kway_cut
+from ..algorithms.multilevel import multilevel_cut
+from ..algorithms.ncut import ncut
+from ..algorithms.progress import checkpoint
+from ..algorithms.recursive_cuts import regions_after, splits
+from ..algorithms.spectral import Threshold, spectral_cut
+from .cut_stages import is_constant, one_region, over_segment
+from .frames import Spacing, segment
+from .options import Count, checked
+from .report import Findings, Report
+
+
+@checked
+def normalized_cut(
+    image: ArrayLike,
+    *,
+    count: Annotated[int | None, {"min": 1, "max": 100_000}] = None,
+    strategy: Literal["recursive", "k-way"] = "recursive",
+    limit: Annotated[float, {"min": 0.0, "max": 2.0}] = 0.03,
+    stability: Annotated[float, {"min": 0.0, "max": 1.0}] = 0.06,
+    solver: Literal["multilevel", "spectral"] = "multilevel",
+    split: Threshold = "best",
+    superpixels: Count = None,
+    axes: str | None = None,
+    spacing: Spacing = None,
+    mask: ArrayLike | None = None,
+    report: Report | None = None,
+) -> Ints:
+    """Part an image into regions that are alike within and weakly joined to each other.
+
+    Parameters
+    ----------
+    image : array
+        Grey, RGB or multichannel, in 2D or 3D, of any real dtype.
+    count : int, optional
+        How many regions to make. Without it, cutting stops by itself.
+    strategy : {"recursive", "k-way"}
+        "recursive" cuts one region in two at a time, the best cut first. "k-way" makes up to
+        200 regions at once, by k-means on the leading eigenvectors.
+    limit : float
+        Without a count, the highest Ncut at which a region is still cut. Higher gives more
+        regions.
+    stability : float
+        Without a count, a region stays whole if its eigenvector varies so evenly that its
+        histogram's smallest bin is over this share of the largest. 1 turns the test off.
+    solver : {"multilevel", "spectral"}
+        How each recursive cut is found. "spectral" is Shi and Malik's method, and slower.
+    split : {"zero", "median", "best"}
+        Where the spectral solver thresholds the eigenvector; "best" is at the lowest Ncut.
+    superpixels : int, optional
+        About how many superpixels to cut between: by default 1,000, or 3,000 in 3D, and at
+        least 8 for each region of the count.
+    {inputs}
+
+    Returns
+    -------
+    labels : int32 array
+        Numbered from 1, with 0 outside the mask. A constant image is one region, whatever the
+        `count`. The `report` has the Ncut: the sum of cut / volume over the regions.
+
+    References
+    ----------
+    Shi and Malik, "Normalized cuts and image segmentation", IEEE TPAMI 22(8), 2000.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> stripes = np.tile(np.repeat([0, 9, 4], 20), (30, 1))
+    >>> len(set(normalized_cut(stripes, count=3)[0, [10, 30, 50]]))
+    3
+    """
+    if strategy == "k-way" and count is not None and count > MOST_PARTS:
+        raise ValueError(f"A k-way cut makes at most {MOST_PARTS} regions: use the recursive one.")
+    solve = multilevel_cut if solver == "multilevel" else partial(spectral_cut, split=split)
+
+    def recipe(frame: Frame, findings: Findings) -> Ints:
+        if count == 1 or is_constant(frame):
+            return one_region(frame)
+        pieces = over_segment(frame, superpixels, count or 2)
+        checkpoint("Region graph")
+        graph = affinity_graph(frame, pieces)
+        checkpoint("Cutting")
+        if strategy == "k-way":
+            regions = kway_cut(graph, count, limit)
+        elif count is None:
+            regions = regions_after(graph.size, splits(graph, solve, limit, stability))
+        else:
+            regions = regions_after(graph.size, islice(splits(graph, solve), count - 1))
+        findings.ncut = ncut(graph, regions) if regions.any() else None
+        return relabel(pieces, regions + 1)
+
+    return segment(recipe, image, axes, spacing, mask, report)
