@@ -8,6 +8,8 @@ from .arrays import Array, Bools, Floats, Ints, Longs
 from .kernels import in_chunks, kernel
 from .progress import checkpoint
 
+_FAR = np.float32(1e30)
+
 
 def components(count: int, pairs: Array) -> Ints:
     """The component of each of `count` nodes that (P, 2) `pairs` join.
@@ -43,11 +45,10 @@ def absorb_fragments(labels: Ints, features: Floats, colours: Floats, large: flo
     """
     runs = _Runs.of(labels)
     flat_features = features.reshape(len(features), -1)
-    stays, means = _describe_pieces(
+    stays, means, loose = _describe_pieces(
         runs.starts, runs.labels, runs.pieces, runs.piece_count, flat_features, colours, large
     )
     parent = np.arange(runs.piece_count, dtype=np.int32)
-    loose = np.flatnonzero(~stays[runs.pieces])
     # Fragments may join only each other, but every pass halves the groups that are left.
     while len(loose):
         checkpoint()
@@ -79,10 +80,22 @@ class _Runs:
         in_chunks(_number_runs, len(rows), rows.size, rows, first, starts, labels)
         starts[-1] = image.size
         pieces = np.arange(len(labels), dtype=np.int32)
-        band = max(1_000_000 // rows.shape[1], 1)
-        for row in range(0, len(rows), band):
+        in_chunks(
+            _link_runs,
+            len(rows),
+            rows.size // 2,
+            rows,
+            image.shape[1],
+            first,
+            starts,
+            labels,
+            pieces,
+        )
+        for pairs in in_chunks(
+            _missing_links, len(rows), rows.size // 2, image, first, starts, labels, pieces
+        ):
             checkpoint()
-            _join_runs(row, min(row + band, len(rows)), image, first, starts, labels, pieces)
+            _join_pairs(pieces, pairs)
         return cls(image, starts, labels, pieces, _number_trees(pieces))
 
     def paint(self, groups: Ints) -> Ints:
@@ -162,31 +175,54 @@ def _number_runs(
 
 
 @kernel
-def _join_runs(
-    start: int, stop: int, image: Ints, first: Longs, starts: Ints, labels: Ints, parent: Ints
+def _link_runs(
+    start: int,
+    stop: int,
+    rows: Ints,
+    height: int,
+    first: Longs,
+    starts: Ints,
+    labels: Ints,
+    parent: Ints,
 ) -> None:
-    # Two runs that overlap do so at the first pixel of one of them.
-    planes, height, width = image.shape
-    flat = image.reshape(-1)
-    for row in range(start, stop):
-        for side in range(4):
-            step = _row_step(side, row, planes, height) * width
-            if step == 0:
-                continue
+    """Make most of the joins without a branch: a run takes the parent of one above its ends."""
+    flat, width = rows.reshape(-1), rows.shape[1]
+    for row in range(start + 1, stop):
+        if row % height:
             for run in range(np.uint32(first[row]), np.uint32(first[row + 1])):
-                other = flat[np.uint64(starts[run] + step)]
-                if labels[np.uint32(other)] == labels[run]:
-                    _join(parent, np.int32(run), other)
+                linked = np.int32(run)
+                for end in (starts[run] + 0, starts[run + np.uint32(1)] - 1):
+                    above = np.uint32(flat[np.uint32(end - width)])
+                    linked += (labels[above] == labels[run]) * (parent[above] - linked)
+                parent[run] = linked
 
 
 @kernel
-def _row_step(side: int, row: int, planes: int, height: int) -> int:
-    """How many rows away the row above, below, behind or in front is; 0 if there is none."""
-    if side < 2:
-        step = 2 * side - 1
-        return step if 0 <= row % height + step < height else 0
-    step = (2 * side - 5) * height
-    return step if 0 <= row + step < planes * height else 0
+def _missing_links(
+    start: int, stop: int, image: Ints, first: Longs, starts: Ints, labels: Ints, parent: Ints
+) -> Ints:
+    """Pairs of parents whose runs overlap, which they do at the first pixel of one of them."""
+    flat = image.reshape(-1)
+    pairs, count = np.empty((4 * (first[stop] - first[start]) + 1, 2), np.int32), np.uint64(0)
+    for row in range(start, stop):
+        for step in _steps(row, image.shape):
+            if step:
+                for run in range(np.uint32(first[row]), np.uint32(first[row + 1])):
+                    other = np.uint32(flat[np.uint32(starts[run] + step)])
+                    pairs[count, 0], pairs[count, 1] = parent[run], parent[other]
+                    count += np.uint64(
+                        (labels[other] == labels[run]) & (parent[other] != parent[run])
+                    )
+    return pairs[:count]
+
+
+@kernel
+def _steps(row: int, shape: tuple[int, int, int]) -> tuple[int, int, int, int]:
+    """The steps in flat index to the rows above, below, behind and in front; 0 for none."""
+    planes, height, width = shape
+    z = np.int64(np.uint32(row) // np.uint32(height))
+    y, area = row - z * height, height * width
+    return -width * (y > 0), width * (y < height - 1), -area * (z > 0), area * (z < planes - 1)
 
 
 @kernel
@@ -198,35 +234,35 @@ def _describe_pieces(
     features: Floats,
     colours: Floats,
     large: float,
-) -> tuple[Bools, Floats]:
-    """Whether each piece stays, and its mean features."""
+) -> tuple[Bools, Floats, Ints]:
+    """Whether each piece stays, its mean features, and the runs of those that do not stay."""
     sizes, owners = np.zeros(count, np.int32), np.zeros(count, np.int32)
     for run in range(len(labels)):
-        sizes[pieces[run]] += starts[run + 1] - starts[run]
-        owners[pieces[run]] = labels[run]
+        sizes[np.uint32(pieces[run])] += starts[run + 1] - starts[run]
+        owners[np.uint32(pieces[run])] = labels[run]
     largest = np.zeros(len(colours) + 1, np.int32)
     for piece in range(count):
         largest[owners[piece]] = max(largest[owners[piece]], sizes[piece])
     stays, means = np.zeros(count, np.bool_), np.zeros((count, len(features)), np.float32)
     for piece in range(count):
         owner = owners[piece]
-        if owner == 0 or sizes[piece] >= large or sizes[piece] == largest[owner]:
-            stays[piece], largest[owner] = (
-                True,
-                -1 if sizes[piece] == largest[owner] else largest[owner],
-            )
+        is_largest = sizes[piece] == largest[owner]
+        largest[owner] += is_largest  # So that a tie goes to the first piece alone.
+        if is_largest | (owner == 0) | (sizes[piece] >= large):
+            stays[piece] = True
             for c in range(len(features)):
                 means[piece, c] = colours[owner - 1, c]
+    loose, loose_count = np.empty(len(labels) + 1, np.int32), np.uint64(0)
     for run in range(len(labels)):
-        piece = pieces[run]
-        if not stays[piece]:
-            share = np.float32(1) / np.float32(sizes[piece])
-            pixel = starts[run]
-            while pixel < starts[run + 1]:
-                for c in range(len(features)):
-                    means[piece, c] += share * features[c, pixel]
-                pixel += 1
-    return stays, means
+        loose[loose_count] = run
+        loose_count += np.uint64(not stays[np.uint32(pieces[run])])
+    for c in range(len(features)):
+        for run in loose[:loose_count]:
+            # A fragment's runs are short, so their ends stand for them.
+            piece, first, stop = np.uint32(pieces[run]), starts[run], starts[run + 1]
+            ends = features[c, np.uint32(first)] + features[c, np.uint32(stop - 1)]
+            means[piece, c] += ends * np.float32(stop - first) / np.float32(2 * sizes[piece])
+    return stays, means, loose[:loose_count]
 
 
 @kernel
@@ -235,35 +271,37 @@ def _join_nearest(
     starts: Ints,
     labels: Ints,
     pieces: Ints,
-    loose: Longs,
+    loose: Ints,
     means: Floats,
     stays: Bools,
     parent: Ints,
-) -> Longs:
+) -> Ints:
     """Join each group of `loose` runs to its nearest neighbour, and return those still loose."""
-    planes, height, width = image.shape
+    planes, _, width = image.shape
     flat = image.reshape(-1)
-    least, nearest = np.zeros(len(parent), np.float32), np.zeros(len(parent), np.int32)
+    least, nearest = np.empty(len(parent), np.float32), np.zeros(len(parent), np.uint32)
+    for piece in range(len(parent)):
+        least[piece], parent[piece] = _FAR / 2, parent[np.uint32(parent[piece])]
     for run in loose:
-        piece, row = pieces[run], starts[run] // width
-        group = _root(parent, piece)
-        for side in range(6):
-            if side < 4:
-                step = _row_step(side, row, planes, height) * width
-                if step == 0:
-                    continue
-                low, high = flat[starts[run] + step], flat[starts[run + 1] - 1 + step]
-            elif starts[run + side - 4] == (row + side - 4) * width:
-                continue
-            else:
-                low = high = run + 2 * side - 9
-            for other in range(low, high + 1):
-                distance = np.float32(0)
-                for c in range(means.shape[1]):
-                    distance += (means[piece, c] - means[pieces[other], c]) ** 2
-                is_nearer = nearest[group] == 0 or distance < least[group]
-                if is_nearer and labels[other] > 0 and _root(parent, pieces[other]) != group:
-                    least[group], nearest[group] = distance, pieces[other] + 1
+        first, last = starts[np.uint32(run)], starts[np.uint32(run + 1)] - 1
+        piece, row = (
+            np.uint32(pieces[np.uint32(run)]),
+            np.int64(np.uint32(first) // np.uint32(width)),
+        )
+        group = np.uint32(parent[piece])
+        up, down, behind, ahead = _steps(row, image.shape)
+        left, right = first - (first > row * width), last + (last + 1 < (row + 1) * width)
+        probes = (left, right, first + up, last + down, last + behind, first + ahead)
+        best, choice = least[group], nearest[group]
+        for side in range(6 if planes > 1 else 4):
+            other = np.uint32(flat[np.uint32(probes[side])])
+            beside = np.uint32(pieces[other])
+            distance = np.float32((labels[other] == 0) | (parent[beside] == group)) * _FAR
+            for c in range(means.shape[1]):
+                distance += (means[piece, c] - means[beside, c]) ** 2
+            choice += np.uint32((distance < best) * (beside + 1 - choice))
+            best = min(distance, best)
+        least[group], nearest[group] = best, choice
     for group in range(len(parent)):
         if nearest[group]:
             first, second = (

@@ -12,7 +12,7 @@ from .components import absorb_fragments
 from .frame import Frame
 from .kernels import in_chunks, kernel
 
-_ITERATIONS = 4
+_ITERATIONS = 3
 _SAMPLES = 64
 _LANES = 64  # Blocks are a multiple of this long, so that vector loops have no remainder.
 _BLOCK = 1024
@@ -92,11 +92,11 @@ def _fit_centres(
     """Each cell's centre, as scaled position and features, and whether it has any pixels."""
     cells = int(grid.prod())
     count = min(_SAMPLES, -(-features[0].size // cells))
-    offsets: Doubles = (0.5 + np.arange(count)[:, None] * _SCATTER) % 1
+    offsets = (0.5 + np.arange(count)[:, None] * _SCATTER) % 1
     # Position comes first, and the features are padded so that all go in threes.
     samples = np.zeros((cells, 3 + -(-len(features) // 3) * 3, count), np.float32)
-    owners, is_inside = np.empty((cells, count), np.int32), np.empty((cells, count), bool)
-    centres, is_live = np.empty(samples.shape[:2], np.float32), np.empty(cells, bool)
+    is_inside = np.empty((cells, count), bool)
+    sums, sizes = np.empty(samples.shape[:2]), np.empty(cells)
     work = samples.size // 4
     in_chunks(
         _sample_cells,
@@ -110,13 +110,22 @@ def _fit_centres(
         offsets,
         samples,
         is_inside,
-        owners,
+        sums,
+        sizes,
     )
-    _move_centres(samples, is_inside, owners, centres, is_live)
+    owners = np.arange(cells, dtype=np.int32).repeat(count).reshape(cells, count)
+    nearest = np.empty_like(owners)
     for _ in range(_ITERATIONS):
-        in_chunks(_label_samples, cells, work, samples, grid, centres, is_live, owners)
-        _move_centres(samples, is_inside, owners, centres, is_live)
-    return centres, is_live
+        in_chunks(
+            _label_samples, cells, work, samples, grid, _means(sums, sizes), sizes > 0, nearest
+        )
+        _move_samples(samples, is_inside, owners, nearest, sums, sizes)
+        owners, nearest = nearest, owners
+    return _means(sums, sizes), sizes > 0
+
+
+def _means(sums: Doubles, sizes: Doubles) -> Floats:
+    return (sums / np.maximum(sizes, 1)[:, None]).astype(np.float32)
 
 
 @kernel
@@ -139,46 +148,58 @@ def _sample_cells(
     offsets: Doubles,
     samples: Floats,
     is_inside: Bools,
-    owners: Ints,
+    sums: Doubles,
+    sizes: Doubles,
 ) -> None:
+    count = len(offsets)
+    flat, flat_inside = features.reshape(len(features), -1), inside.reshape(-1)
+    _, _, rows, columns = features.shape
+    pixels = np.empty(count, np.uint32)
     for cell in range(start, stop):
         z0, y0, x0, depth, height, width = _box(cell, grid, bounds)
-        block = samples[cell]
-        for i in range(len(offsets)):
-            z = np.uint64(z0 + int(offsets[i, 0] * depth))
-            y = np.uint64(y0 + int(offsets[i, 1] * height))
-            x = np.uint64(x0 + int(offsets[i, 2] * width))
-            block[0, i], block[1, i], block[2, i] = z * scale[0], y * scale[1], x * scale[2]
-            for c in range(len(features)):
-                block[3 + c, i] = features[c, z, y, x]
-            is_inside[cell, i] = inside.size == 0 or inside[z, y, x]
-            owners[cell, i] = cell
+        size = 0
+        for i in range(count):
+            z = z0 + int(offsets[i, 0] * depth)
+            y = y0 + int(offsets[i, 1] * height)
+            x = x0 + int(offsets[i, 2] * width)
+            samples[cell, 0, i] = np.float32(z) * scale[0]
+            samples[cell, 1, i] = np.float32(y) * scale[1]
+            samples[cell, 2, i] = np.float32(x) * scale[2]
+            pixels[i] = (z * rows + y) * columns + x
+        for i in range(count):
+            is_inside[cell, i] = len(flat_inside) == 0 or flat_inside[pixels[i]]
+            size += is_inside[cell, i]
+        for c in range(len(flat)):
+            for i in range(count):
+                samples[cell, 3 + c, i] = flat[c, pixels[i]]
+        sizes[cell] = size
+        for row in range(samples.shape[1]):
+            total = 0.0
+            for i in range(count):
+                total += samples[cell, row, i] * np.float32(is_inside[cell, i])
+            sums[cell, row] = total
 
 
 @kernel
-def _move_centres(
-    samples: Floats, is_inside: Bools, owners: Ints, centres: Floats, is_live: Bools
+def _move_samples(
+    samples: Floats, is_inside: Bools, owners: Ints, nearest: Ints, sums: Doubles, sizes: Doubles
 ) -> None:
+    """Update the centres' sums for the few samples whose nearest centre is not their owner."""
     cells, rows, count = samples.shape
-    sizes = np.zeros(cells, np.float32)
-    centres[:] = 0
+    movers = np.empty(count + 1, np.uint32)
     for cell in range(cells):
-        block = samples[cell]
+        moving = np.uint64(0)
         for i in range(count):
-            sizes[np.uint32(owners[cell, i])] += is_inside[cell, i]
-        for row in range(0, rows, 3):
-            first, second, third = block[row], block[row + 1], block[row + 2]
-            column = np.uint64(row)
-            for i in range(count):
-                if is_inside[cell, i]:
-                    owner = np.uint32(owners[cell, i])
-                    centres[owner, column] += first[i]
-                    centres[owner, column + np.uint64(1)] += second[i]
-                    centres[owner, column + np.uint64(2)] += third[i]
-    for cell in range(cells):
-        is_live[cell] = sizes[cell] > 0
-        for row in range(rows):
-            centres[cell, row] /= max(sizes[cell], np.float32(1))
+            movers[moving] = i
+            moving += np.uint64((owners[cell, i] != nearest[cell, i]) & is_inside[cell, i])
+        for mover in range(moving):
+            i = movers[mover]
+            old, new = np.uint32(owners[cell, i]), np.uint32(nearest[cell, i])
+            sizes[old] -= 1
+            sizes[new] += 1
+            for row in range(rows):
+                sums[old, row] -= samples[cell, row, i]
+                sums[new, row] += samples[cell, row, i]
 
 
 @kernel
