@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from . import metrics as metrics
-    from .algorithms.hierarchy import Hierarchy as Hierarchy
     from .methods.bipartition import bipartition as bipartition
     from .methods.cut_graph import cut_graph as cut_graph
     from .methods.cut_graph import ncut_value as ncut_value
+    from .methods.dbscan import Hierarchy as Hierarchy
     from .methods.dbscan import dbscan as dbscan
     from .methods.dbscan import hierarchy as hierarchy
     from .methods.normalized_cut import normalized_cut as normalized_cut
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 # Each name loads on first use, so that a program pays only for the methods that it calls.
 _MODULES = {
-    "Hierarchy": "algorithms.hierarchy",
+    "Hierarchy": "methods.dbscan",
     "Report": "methods.report",
     "bipartition": "methods.bipartition",
     "cut_graph": "methods.cut_graph",

@@ -5,6 +5,7 @@ import numpy as np
 from .arrays import Bools, Doubles, Floats
 from .kernels import in_chunks, kernel
 
+_EDGE_CONTRAST = 20.0
 _LEAST_SIGMA = 0.3  # In pixels; a narrower Gaussian changes nothing that matters.
 
 
@@ -30,11 +31,12 @@ def extend_past_mask(features: Floats, inside: Bools | None, spacing: Doubles) -
     return nearby
 
 
-def bilateral(features: Floats, sigma: float, reach: float, spacing: Doubles) -> Floats:
-    """Smooth (C, Z, Y, X) features, but not across differences of `reach` or more.
+def bilateral(features: Floats, sigma: float, noise: float, spacing: Doubles) -> Floats:
+    """Smooth (C, Z, Y, X) features, but not across edges that stand out from the `noise`.
 
     One axis is filtered after another, which costs O(sigma) for a pixel in 3D as in 2D.
     """
+    reach = _EDGE_CONTRAST + 4 * noise
     for axis in (1, 2, 3):
         length, stride = features.shape[axis], int(np.prod(features.shape[axis + 1 :]))
         if length > 1 and sigma / spacing[axis - 1] >= _LEAST_SIGMA:

@@ -33,6 +33,11 @@ _DIFFUSION_STEPS = (8, 56)
 _PROBES = 32
 
 
+def region_eps(frame: Frame) -> float:
+    """The distance beyond which people tend to see two regions. One channel has no chroma."""
+    return 0.34 if len(frame.features) > 1 else 0.2
+
+
 class RegionDistance:
     """The distances across the borders of `graph`, and of any merging of it."""
 

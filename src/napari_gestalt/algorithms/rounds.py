@@ -30,7 +30,7 @@ def inverse_gaussian_mode(mean: Array, mean_inverse: Array) -> Array:
 def merge_in_rounds(graph: RegionGraph, distance: Distance) -> tuple[Ints, Doubles]:
     """Merge until no regions touch, and return the merges and their heights.
 
-    See `Hierarchy` for their form. Eps rises geometrically, so the rounds are few.
+    See `MergeTree` for their form. Eps rises geometrically, so the rounds are few.
     """
     leaves = np.arange(len(graph), dtype=np.int32)
     merges, heights = [np.zeros((0, 2), np.int32)], [np.zeros(0, np.float32)]

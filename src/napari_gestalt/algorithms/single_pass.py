@@ -37,7 +37,14 @@ def adaptive_eps(graph: RegionGraph) -> Doubles:
                 distances.mean(1, where=is_other), (1 / distances).mean(1, where=is_other)
             )
         )
-    return np.concatenate(eps)
+    return np.maximum(np.concatenate(eps), _LEAST_DISTANCE)
+
+
+def global_eps(graph: RegionGraph) -> float:
+    """One Eps for all: the distance within which half of the touching regions lie."""
+    return (
+        max(float(np.median(colour_distances(graph))), _LEAST_DISTANCE) if len(graph.edges) else 0.0
+    )
 
 
 def cluster(graph: RegionGraph, eps: Doubles, min_points: int) -> tuple[Ints, Bools]:

@@ -1,13 +1,13 @@
 """What an array's axes mean, and its one standard arrangement, TCZYX."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..algorithms.arrays import Array, Doubles
+from ..algorithms.arrays import Array, Doubles, Ints
 
 _MOST_GUESSED_CHANNELS = 4
 
@@ -78,6 +78,16 @@ class Layout:
         axes = self.axes.replace("T", "").replace("S", "C")
         channels = rearrange(np.asarray(image), axes, "CZYX")
         return channels[:3] if "S" in self.axes else channels
+
+    def join_frames(self, frames: Iterable[Ints | None]) -> Ints:
+        """Put each frame's ZYX labels, or None for all 0, into the arrangement of the image."""
+        labels = np.zeros(self.shape_of("TZYX"), np.int32)
+        for time, frame in enumerate(frames):
+            if frame is not None and len(labels) == 1:
+                labels = frame[None]
+            elif frame is not None:
+                labels[time] = frame
+        return np.ascontiguousarray(rearrange(labels, "TZYX", self.label_axes))
 
     def standard_mask(self, mask: ArrayLike) -> Array:
         """View as TZYX a mask of the labels' shape, of one frame's or of one plane's."""

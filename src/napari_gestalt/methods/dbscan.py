@@ -1,6 +1,6 @@
 """Objects and regions by adaptive DBSCAN over superpixels."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 import numpy as np
@@ -9,18 +9,21 @@ from numpy.typing import ArrayLike
 from ..algorithms import single_pass
 from ..algorithms.arrays import Ints
 from ..algorithms.components import relabel
+from ..algorithms.filters import bilateral
 from ..algorithms.frame import Frame
-from ..algorithms.hierarchy import Hierarchy
+from ..algorithms.merge_tree import MergeTree
 from ..algorithms.progress import checkpoint
-from ..algorithms.region_distance import RegionDistance
+from ..algorithms.region_distance import RegionDistance, region_eps
 from ..algorithms.region_graph import region_graph
 from ..algorithms.rounds import merge_in_rounds
 from ..algorithms.slic import slic, step_for
-from .frames import Spacing, segment
+from .axes import Layout
+from .frames import Spacing, Stack, each_frame, segment
 from .options import Count, checked
 from .report import Findings, Report
 
-_REGION_EPS = 0.34
+Eps = Annotated[float | None, {"min": 0.0, "max": 1e6}]
+
 _PAPER_COUNT, _PAPER_COMPACTNESS = 400, 20.0
 
 
@@ -29,7 +32,7 @@ def dbscan(
     image: ArrayLike,
     *,
     count: Count = None,
-    eps: Annotated[float | None, {"min": 0.0, "max": 1e6}] = None,
+    eps: Eps = None,
     variant: Literal["rounds", "published", "plain"] = "rounds",
     min_points: Annotated[int, {"min": 1, "max": 100}] = 2,
     keep_noise: bool = False,
@@ -68,14 +71,97 @@ def dbscan(
     labels : int32 array
         In the image's shape less its channels; numbered from 1, with 0 outside the mask.
         The `report` gets the Eps.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> image = np.zeros((60, 60))
+    >>> image[:, 25:] = 1
+    >>> dbscan(image)[30, ::10]
+    array([1, 1, 1, 2, 2, 2], dtype=int32)
+    """
+    if count is not None and variant != "rounds":
+        raise ValueError(f'count needs variant "rounds": "{variant}" finds its own.')
+    if eps is not None and variant == "published":
+        raise ValueError('Variant "published" fits its own eps: use "plain" to give one.')
+
+    def in_rounds(frame: Frame, findings: Findings) -> Ints:
+        tree = _merge_tree(frame, superpixel_count)
+        steps = tree.steps(eps, count)
+        findings.eps = tree.height(steps) if count else tree.eps if eps is None else eps
+        return tree.labels(steps)
+
+    def in_one_pass(frame: Frame, findings: Findings) -> Ints:
+        checkpoint("Superpixels")
+        frame = replace(frame, features=bilateral(frame.features, 1.5, frame.noise, frame.spacing))
+        labels = slic(frame, step_for(frame, superpixel_count or _PAPER_COUNT), _PAPER_COMPACTNESS)
+        checkpoint("Clustering")
+        graph = region_graph(frame, labels)
+        if variant == "published":
+            reach = single_pass.adaptive_eps(graph)
+        else:
+            reach = np.full(len(graph), single_pass.global_eps(graph) if eps is None else eps)
+        findings.eps = float(np.median(reach))
+        clusters, is_noise = single_pass.cluster(graph, reach, min_points)
+        if variant == "published" or not keep_noise:
+            clusters = single_pass.absorb_noise(
+                graph, clusters, is_noise, 1 if keep_noise else np.inf
+            )
+        return relabel(labels, clusters + 1)
+
+    recipe = in_rounds if variant == "rounds" else in_one_pass
+    return segment(recipe, image, axes, spacing, mask, report)
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    """Every level of `dbscan` for an image: a tree for each frame, None for an empty one."""
+
+    layout: Layout
+    trees: tuple[MergeTree | None, ...]
+
+    @checked
+    def cut(self, *, eps: Eps = None, count: Count = None) -> Ints:
+        """The labels at `eps`, or with `count` regions in each frame, or else `dbscan`'s own.
+
+        A count that no level has gives the nearest. The cost is one pass over the pixels.
+        """
+        return self.layout.join_frames(
+            [tree and tree.labels(tree.steps(eps, count)) for tree in self.trees]
+        )
+
+
+@checked
+def hierarchy(
+    image: ArrayLike,
+    *,
+    superpixel_count: Count = None,
+    axes: str | None = None,
+    spacing: Spacing = None,
+    mask: ArrayLike | None = None,
+    report: Report | None = None,
+) -> Hierarchy:
+    """Compute every level of `dbscan` at once.
+
+    Parameters
+    ----------
+    image, superpixel_count
+        As for `dbscan`.
+    {inputs}
+
+    Returns
+    -------
+    Hierarchy
+        Its ``cut(eps=...)`` or ``cut(count=...)`` gives labels. The levels are nested.
     """
 
-    def recipe(frame: Frame, findings: Findings) -> Ints:
-        levels = _region_hierarchy(frame, superpixel_count)
-        findings.eps = levels.eps if eps is None else eps
-        return levels.cut(eps=eps, count=count)
+    def build(frame: Frame, findings: Findings) -> MergeTree:
+        tree = _merge_tree(frame, superpixel_count)
+        findings.eps, findings.count = tree.eps, tree.leaf_count - tree.steps()
+        return tree
 
-    return segment(recipe, image, axes, spacing, mask, report)
+    stack = Stack(image, axes, spacing, mask)
+    return Hierarchy(stack.layout, tuple(each_frame(build, stack, report)))
 
 
 def region_superpixels(frame: Frame, count: int | None = None) -> Ints:
@@ -85,9 +171,10 @@ def region_superpixels(frame: Frame, count: int | None = None) -> Ints:
     return slic(frame, step_for(frame, count), 10.0)
 
 
-def _region_hierarchy(frame: Frame, superpixel_count: int | None) -> Hierarchy:
+def _merge_tree(frame: Frame, superpixel_count: int | None) -> MergeTree:
     labels = region_superpixels(frame, superpixel_count)
     checkpoint("Describing regions")
     distance = RegionDistance(frame, labels)
     checkpoint("Merging")
-    return Hierarchy(labels, *merge_in_rounds(distance.graph, distance), _REGION_EPS)
+    merges, heights = merge_in_rounds(distance.graph, distance)
+    return MergeTree(labels, len(distance.graph), merges, heights, region_eps(frame))

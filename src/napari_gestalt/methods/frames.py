@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from math import prod
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,9 +12,10 @@ from ..algorithms.arrays import Array, Bools, Ints
 from ..algorithms.features import fit_scaling, make_frame
 from ..algorithms.frame import Frame
 from ..algorithms.progress import checkpoint, listening
-from .axes import Layout, rearrange
+from .axes import Layout
 from .report import Findings, Report
 
+T = TypeVar("T")
 Spacing = Sequence[float] | None
 Recipe = Callable[[Frame, Findings], Ints]
 
@@ -70,20 +71,29 @@ def segment(
     report: Report | None,
 ) -> Ints:
     """Label each frame of `image` with `recipe`, which gets at least one pixel to label."""
+
+    def label(frame: Frame, findings: Findings) -> Ints:
+        labels = recipe(frame, findings)
+        findings.count = int(labels.max())
+        return labels
+
     stack = Stack(image, axes, spacing, mask)
+    return stack.layout.join_frames(each_frame(label, stack, report))
+
+
+def each_frame(
+    work: Callable[[Frame, Findings], T], stack: Stack, report: Report | None
+) -> Iterator[T | None]:
+    """The result of `work` for each frame, or None where the mask is empty."""
     report = report or Report()
     report.frames = []
-    labels = np.zeros(stack.layout.shape_of("TZYX"), np.int32)
-    with listening(_Progress(report, stack.frame_count)):
-        for time, frame in enumerate(stack):
-            findings = Findings()
-            if frame.pixel_count and stack.frame_count == 1:
-                labels = recipe(frame, findings)[None]
-            elif frame.pixel_count:
-                labels[time] = recipe(frame, findings)
-            findings.count = int(labels[time].max())
-            report.frames.append(findings)
-    return np.ascontiguousarray(rearrange(labels, "TZYX", stack.layout.label_axes))
+    progress, frames = _Progress(report, stack.frame_count), iter(stack)
+    for _ in range(stack.frame_count):
+        with listening(progress):
+            frame, findings = next(frames), Findings()
+            result = work(frame, findings) if frame.pixel_count else None
+        report.frames.append(findings)
+        yield result
 
 
 class _Progress:

@@ -16,7 +16,6 @@ from .report import Findings, Report
 
 _USUAL_WIDTH = 20
 _LEAST_COUNT = 100
-_EDGE_CONTRAST = 20.0
 
 
 @checked
@@ -81,9 +80,8 @@ def superpixels(
             step = min(_USUAL_WIDTH, max(step_for(frame, _LEAST_COUNT), 3))
         if smoothing:
             checkpoint("Smoothing")
-            reach = _EDGE_CONTRAST + 4 * frame.noise
             frame = replace(
-                frame, features=bilateral(frame.features, smoothing, reach, frame.spacing)
+                frame, features=bilateral(frame.features, smoothing, frame.noise, frame.spacing)
             )
         checkpoint("Superpixels")
         return slic(frame, step, compactness)

@@ -1,12 +1,14 @@
 """The one list of methods, from which the widgets are built."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from ..algorithms.arrays import Ints
 from .bipartition import bipartition
 from .dbscan import dbscan
 from .normalized_cut import normalized_cut
+from .options import options_of
 from .superpixels import superpixels
 
 
@@ -15,17 +17,27 @@ class Method:
     """A function from an image to labels, and how to present it.
 
     `basic` names the options that a panel shows first. `outlines` draws its labels unfilled.
+    `needs` gives, for an option that matters only sometimes, the choices that it depends on.
     """
 
     function: Callable[..., Ints]
     title: str
     basic: tuple[str, ...]
     outlines: bool = False
+    needs: Mapping[str, Mapping[str, tuple[object, ...]]] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
         """The function's public name."""
         return self.function.__name__
+
+    def applies(self, option: str, settings: Mapping[str, Any]) -> bool:
+        """Whether `option` has any effect under the other `settings`."""
+        declared = options_of(self.function)
+        return all(
+            settings.get(name, declared[name].default) in choices
+            for name, choices in self.needs.get(option, {}).items()
+        )
 
 
 METHODS = {
@@ -34,6 +46,16 @@ METHODS = {
         Method(superpixels, "Superpixels", ("count", "size", "compactness"), outlines=True),
         Method(normalized_cut, "Many regions", ("count",)),
         Method(bipartition, "Two parts", ("by",)),
-        Method(dbscan, "Objects", ("count",)),
+        Method(
+            dbscan,
+            "Objects",
+            ("count",),
+            needs={
+                "count": {"variant": ("rounds",)},
+                "eps": {"variant": ("rounds", "plain")},
+                "min_points": {"variant": ("published", "plain")},
+                "keep_noise": {"variant": ("published", "plain")},
+            },
+        ),
     )
 }
