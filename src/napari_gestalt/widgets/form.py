@@ -1,0 +1,111 @@
+"""Controls for a method's options, built from their declaration."""
+
+from typing import Any, get_args
+
+from magicgui.widgets import CheckBox, FloatSpinBox, LineEdit, SpinBox
+from qtpy.QtWidgets import QAbstractSpinBox
+from superqt import QCollapsible
+
+from ..methods.options import Option, Size, help_of, options_of
+from ..methods.table import Method
+from .parts import Row, column, drop_down, parse_number
+
+_AUTO = "auto"
+
+
+class OptionsForm:
+    """The method's basic options, then the rest folded away. `controls` holds them by name."""
+
+    def __init__(self, method: Method) -> None:
+        self.method = method
+        self._options = options_of(method.function)
+        self.controls = {name: _control(option) for name, option in self._options.items()}
+        tips = help_of(method.function)
+        self.rows = {
+            name: Row(_title(name), control, tips[name].replace("`", ""))
+            for name, control in self.controls.items()
+        }
+        self._folded = [row for name, row in self.rows.items() if name not in method.basic]
+        self.more = QCollapsible("More options")
+        self.more.setDuration(0)
+        holder: Any
+        for holder in (self.more, self.more.content()):
+            holder.layout().setContentsMargins(0, 0, 0, 0)
+        self.more.addWidget(column(*self._folded))
+        self.native = column(*(self.rows[name] for name in method.basic), self.more)
+        for control in self.controls.values():
+            control.changed.connect(self._show_what_applies)
+        self._show_what_applies()
+
+    def values(self) -> dict[str, Any]:
+        """The options that apply, as keyword arguments. A ValueError if one is mistyped."""
+        values = {name: self._value(name) for name in self._applying()}
+        for name, value in values.items():
+            self._options[name].check(value)
+        return values
+
+    def set_values(self, values: dict[str, Any]) -> None:
+        """Show `values`, which are keyword arguments of the method."""
+        for name, value in values.items():
+            self._options[name].check(value)
+            control = self.controls[name]
+            if isinstance(control, LineEdit):
+                value = "" if value is None else str(value)
+            control.value = value
+
+    def show_unit(self, unit: str) -> None:
+        """Name the unit of the options that are lengths."""
+        for name, option in self._options.items():
+            if option.limits is get_args(Size)[1]:
+                self.rows[name].label.setText(f"{_title(name)} ({unit})")
+
+    def _value(self, name: str) -> Any:
+        control = self.controls[name]
+        if not isinstance(control, LineEdit):
+            return control.value
+        text = control.value.strip()
+        if text.lower() in ("", _AUTO):
+            return None
+        return parse_number(text, self._options[name].kind, _title(name))
+
+    def _applying(self) -> list[str]:
+        settings = {}
+        for name, option in self._options.items():
+            try:
+                settings[name] = self._value(name)
+            except ValueError:  # Half typed.
+                settings[name] = option.default
+        return [name for name in settings if self.method.applies(name, settings)]
+
+    def _show_what_applies(self) -> None:
+        applying = self._applying()
+        for name, row in self.rows.items():
+            row.setVisible(name in applying)
+        self.more.setVisible(not set(applying) <= set(self.method.basic))
+        if self.more.isExpanded():  # It keeps the height that it had when it opened.
+            self.more.content().setMaximumHeight(2**24 - 1)
+
+
+def _title(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def _control(option: Option) -> Any:
+    control: Any
+    if option.choices:
+        choices = [(_title(choice), choice) for choice in option.choices]
+        control = drop_down([(_AUTO, None)] * option.optional + choices)
+    elif option.kind is bool:
+        control = CheckBox()
+    elif option.optional:
+        control = LineEdit(value="" if option.default is None else str(option.default))
+        control.native.setPlaceholderText(_AUTO)
+        return control
+    else:
+        control = SpinBox() if option.kind is int else FloatSpinBox()
+        if option.kind is float:
+            control.native.setDecimals(3)
+        control.range = option.limits.get("min", -1e9), option.limits.get("max", 1e9)
+        control.native.setStepType(QAbstractSpinBox.StepType.AdaptiveDecimalStepType)
+    control.value = option.default
+    return control

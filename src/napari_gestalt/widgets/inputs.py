@@ -1,0 +1,268 @@
+"""The controls that choose the layers to work on, and show how they are read."""
+
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from magicgui.widgets import LineEdit
+from napari.components import ViewerModel
+from napari.layers import Image, Labels, Layer, Shapes
+from qtpy.QtCore import Qt, Signal  # type: ignore[attr-defined]
+from qtpy.QtWidgets import QListWidget, QListWidgetItem, QVBoxLayout, QWidget
+
+from .grid import Grid, levels_of
+from .guess import guess_layer_axes, guess_level
+from .parts import Row, column, drop_down, parse_number, text_label
+from .source import Source, layer_layout, layer_spacing
+
+_LIST_EVENTS = {"inserted", "removed", "reordered", "name"}
+_LAYER_EVENTS = {"data", "scale", "rotate", "shear", "affine", "units", "axis_labels"}
+_MEANINGS = {"T": "frames", "Z": "planes", "C": "channels"}
+_MOST_CHANNEL_ROWS = 4
+
+
+@dataclass
+class _Corrections:
+    """What the user changed for one layer. `spacing` is the text typed at `spacing_level`."""
+
+    shape: tuple[int, ...]
+    level: int | None = None
+    axes: str | None = None
+    spacing: str | None = None
+    spacing_level: int = 0
+
+
+class InputControls(QWidget):
+    """Image, channels, mask, level, axes and pixel size. `source` reads them."""
+
+    unit_changed = Signal(str)
+
+    def __init__(self, viewer: ViewerModel) -> None:
+        super().__init__()
+        self._viewer = viewer
+        self._corrections: WeakKeyDictionary[Image, _Corrections] = WeakKeyDictionary()
+        self._offered: list[Image] = []
+        self._updating = False
+        self.image = drop_down([])
+        self.channels = QListWidget()
+        self.channels.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.channels.setSelectionMode(QListWidget.SelectionMode.NoSelection)
+        self.mask_layer = drop_down([])
+        self.level = drop_down([])
+        self.axes = LineEdit()
+        self.spacing = LineEdit()
+        self.reading = text_label()
+        self.reading.setEnabled(False)  # Dims it.
+
+        self._channels_row = Row(
+            "More channels", self.channels, "Tick the layers that are other channels of the image."
+        )
+        self._level_row = Row(
+            "Level", self.level, "The resolution to work at. A coarser one is faster."
+        )
+        self._spacing_row = Row(
+            "Pixel size",
+            self.spacing,
+            "The distance between pixels at this level, along each of Z, Y and X in the order "
+            "of the axes. Clear it to read it from the layer again.",
+        )
+        rows = column(
+            Row("Image", self.image, "The layer to segment."),
+            self._channels_row,
+            Row("Mask", self.mask_layer, "Segment only inside shapes, or where a layer is not 0."),
+            self._level_row,
+            Row(
+                "Axes",
+                self.axes,
+                "A letter for each axis of the layer: T time, Z depth, C channels, Y, X, and "
+                "S for RGB. It is a guess unless the layer names its axes: correct it if needed.",
+            ),
+            self._spacing_row,
+            self.reading,
+        )
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(rows)
+
+        self.image.changed.connect(self.refresh)
+        self.level.changed.connect(self._on_level)
+        self.axes.changed.connect(self._on_axes)
+        self.spacing.changed.connect(self._on_spacing)
+        for field in (self.axes, self.spacing):
+            field.native.editingFinished.connect(self.refresh)
+        # The list passes on its layers' events too. napari drops the slot with this widget.
+        viewer.layers.events.connect(self._on_layers_event)
+
+    def source(self) -> Source:
+        """What the controls say now, or a ValueError that says what is wrong with it."""
+        image = self.image.value
+        if image is None:
+            raise ValueError("Open an image first, or try File > Open Sample > Gestalt.")
+        return Source(
+            image,
+            self._ticked(),
+            self.mask_layer.value,
+            level=self.level.value,
+            axes=self._axes(),
+            spacing=self._typed_spacing(),
+        )
+
+    def refresh(self) -> None:
+        """Show the viewer's layers as they are now, keeping what the user chose."""
+        if self._updating:
+            return
+        self._updating = True
+        try:
+            self._list_layers()
+            self._show_reading()
+        finally:
+            self._updating = False
+
+    def _on_layers_event(self, event: Any) -> None:
+        if event.type in _LIST_EVENTS or (
+            event.type in _LAYER_EVENTS and any(isinstance(s, Image) for s in event.sources)
+        ):
+            self.refresh()
+
+    def _list_layers(self) -> None:
+        layers = list(self._viewer.layers)[::-1]
+        images = [layer for layer in layers if isinstance(layer, Image)]
+        selected = [layer for layer in images if layer in self._viewer.layers.selection]
+        _offer(self.image, _named(images), self.image.value, *selected)
+        image = self.image.value
+        others = [layer for layer in layers if layer is not image]
+        masks = [layer for layer in others if isinstance(layer, Image | Labels | Shapes)]
+        _offer(self.mask_layer, [("None", None), *_named(masks)], self.mask_layer.value)
+
+        ticked = self._ticked()
+        self._offered = [
+            layer
+            for layer in images[::-1]
+            if layer is not image
+            and not (layer.rgb or image.rgb)
+            and _shape(layer) == _shape(image)
+        ]
+        self.channels.clear()
+        for layer in self._offered:
+            item = QListWidgetItem(layer.name, self.channels)
+            item.setCheckState(
+                Qt.CheckState.Checked if layer in ticked else Qt.CheckState.Unchecked
+            )
+        rows = min(len(self._offered), _MOST_CHANNEL_ROWS)
+        self.channels.setFixedHeight(rows * self.channels.sizeHintForRow(0) + 8)
+        self._channels_row.setVisible(bool(rows))
+
+    def _ticked(self) -> list[Image]:
+        return [
+            layer
+            for row, layer in enumerate(self._offered)
+            if self.channels.item(row).checkState() == Qt.CheckState.Checked
+        ]
+
+    def _show_reading(self) -> None:
+        image = self.image.value
+        self.axes.enabled = self.spacing.enabled = image is not None
+        self._level_row.setVisible(image is not None and image.multiscale)
+        if image is None:
+            self.axes.value = self.spacing.value = ""
+            self.reading.setText("No image is open.")
+            return
+        corrections = self._corrected()
+        levels = [(f"{i}: {_times(a.shape)}", i) for i, a in enumerate(levels_of(image))]
+        _offer(self.level, levels, corrections.level, guess_level(image))
+        if corrections.axes is None or self.axes.value.strip().upper() != corrections.axes:
+            self.axes.value = self._axes()
+        self._describe(image)
+
+    def _describe(self, image: Image) -> None:
+        try:
+            layout = layer_layout(image, self.level.value, self._axes())
+            spacing, unit = layer_spacing(image, self.level.value, layout)
+            spacing = self._typed_spacing() or spacing
+        except ValueError as error:
+            self.reading.setText(str(error))
+            return
+        symbol = "px" if str(unit) == "pixel" else f"{unit:~P}"
+        self._spacing_row.label.setText(f"Pixel size ({symbol})")
+        self.unit_changed.emit(symbol)
+        self.spacing.value = ", ".join(f"{step:.6g}" for step in spacing)
+        parts = [
+            f"{length} {_MEANINGS[axis]}"
+            for axis, length in zip(layout.axes, layout.shape, strict=True)
+            if axis in _MEANINGS and length > 1
+        ]
+        parts.append(f"{_times(layout.shape_of('YX'))}{' RGB' * ('S' in layout.axes)} pixels")
+        self.reading.setText(f"Read as {', '.join(parts)}.")
+
+    def _corrected(self) -> _Corrections:
+        image = self.image.value
+        if image not in self._corrections or self._corrections[image].shape != _shape(image):
+            self._corrections[image] = _Corrections(_shape(image))
+        return self._corrections[image]
+
+    def _axes(self) -> str:
+        return self._corrected().axes or guess_layer_axes(self.image.value)
+
+    def _typed_spacing(self) -> tuple[float, ...] | None:
+        """The user's pixel size, carried over to the chosen level."""
+        image, corrections = self.image.value, self._corrected()
+        if corrections.spacing is None:
+            return None
+        layout = layer_layout(image, self.level.value, self._axes())
+        words = corrections.spacing.replace(",", " ").split()
+        typed = [parse_number(word, float, "Pixel size") for word in words]
+        if len(typed) == 1:
+            typed *= len(layout.spatial_axes)
+        if len(typed) != len(layout.spatial_axes) or not all(0 < step < np.inf for step in typed):
+            raise ValueError(
+                f"Pixel size needs a positive number for each of {', '.join(layout.spatial_axes)}."
+            )
+        zoom = (
+            Grid.of(image, self.level.value).scale / Grid.of(image, corrections.spacing_level).scale
+        )
+        return tuple(
+            step * float(zoom[layout.axes.index(axis)])
+            for step, axis in zip(typed, layout.spatial_axes, strict=True)
+        )
+
+    def _on_level(self) -> None:
+        if not self._updating:
+            self._corrected().level = self.level.value
+            self.refresh()
+
+    def _on_axes(self) -> None:
+        if not self._updating and self.image.value is not None:
+            corrections = self._corrected()
+            corrections.axes, corrections.spacing = self.axes.value.strip().upper() or None, None
+            with self.spacing.changed.blocked():
+                self._describe(self.image.value)
+
+    def _on_spacing(self) -> None:
+        if not self._updating and self.image.value is not None:
+            corrections = self._corrected()
+            corrections.spacing = self.spacing.value.strip() or None
+            corrections.spacing_level = self.level.value
+
+
+def _offer(box: Any, choices: list[tuple[str, Any]], *preferred: Any) -> None:
+    """Fill a combo box, and select the first of `preferred` that it has."""
+    values = [value for _, value in choices]
+    box.native.clear()  # magicgui would keep the old order, and the old names.
+    box.choices = choices
+    for value in preferred:
+        if value in values:
+            box.value = value
+            return
+
+
+def _named(layers: list[Any]) -> list[tuple[str, Layer]]:
+    return [(layer.name, layer) for layer in layers]
+
+
+def _shape(layer: Image) -> tuple[int, ...]:
+    return tuple(levels_of(layer)[0].shape)
+
+
+def _times(shape: tuple[int, ...]) -> str:
+    return " \N{MULTIPLICATION SIGN} ".join(map(str, shape))

@@ -1,0 +1,99 @@
+"""Labels layers that a run made, which later runs update for as long as nobody edits them."""
+
+import zlib
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary, ref
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Image, Labels
+
+from ..algorithms.arrays import Ints
+from .grid import Grid
+from .source import Source
+
+METADATA_KEY = "gestalt"
+
+
+@dataclass(frozen=True)
+class _Record:
+    """A result as it was made. Layers send no event for a direct write, hence the checksum."""
+
+    image: ref[Image]
+    kind: str
+    data: ref[Ints]
+    checksum: int
+    grid: Grid
+
+
+# Shared by all panels, so that one which is closed and opened again finds its layers.
+_records: WeakKeyDictionary[Labels, _Record] = WeakKeyDictionary()
+
+
+def show_labels(
+    viewer: ViewerModel,
+    source: Source,
+    labels: Ints,
+    *,
+    kind: str,
+    settings: dict[str, Any],
+    outlines: bool = False,
+) -> tuple[Labels, Labels | None]:
+    """Show `labels` on the source's image, in the last layer of this `kind` if that is safe.
+
+    Returns the layer, and the earlier one if that was left alone for its edits or as an input.
+    """
+    data, grid = source.place(np.ascontiguousarray(labels))
+    layer, kept = _last_result(viewer, source.image, kind), None
+    if layer is not None and (layer in source.layers or _is_edited(layer, grid)):
+        del _records[layer]
+        layer, kept = None, layer
+    if layer is not None and layer.ndim != data.ndim:
+        viewer.layers.remove(layer)
+        layer = None
+
+    if layer is None:
+        layer = Labels(data, name=f"{source.image.name} {kind}", opacity=0.8 if outlines else 0.5)
+        grid.apply(layer)
+        layer.contour = int(outlines)
+        viewer.add_layer(layer)
+    else:
+        _forget_history(layer)
+        layer.data = data
+        if not Grid.of(layer).matches(grid) or layer.units != grid.units:
+            grid.apply(layer)
+        layer.axis_labels = grid.axis_labels
+        if not layer.visible:  # Setting it also resets the user's tool.
+            layer.visible = True
+    layer.metadata[METADATA_KEY] = settings
+    _records[layer] = _Record(ref(source.image), kind, ref(layer.data), _checksum(data), grid)
+    return layer, kept
+
+
+def _last_result(viewer: ViewerModel, image: Image, kind: str) -> Labels | None:
+    for layer, record in _records.items():
+        if record.image() is image and record.kind == kind and layer in viewer.layers:
+            return layer
+    return None
+
+
+def _is_edited(layer: Labels, new_grid: Grid) -> bool:
+    record, grid = _records[layer], Grid.of(layer)
+    return (
+        layer.data is not record.data()
+        or len(layer.features.columns) > 0
+        or not (grid.matches(record.grid) or grid.matches(new_grid))
+        or _checksum(layer.data) != record.checksum
+    )
+
+
+def _checksum(data: Any) -> int:
+    return zlib.crc32(data)
+
+
+def _forget_history(layer: Labels) -> None:
+    """Otherwise undo or redo would write old pixels into the new data."""
+    mode, editable = layer.mode, layer.editable
+    layer.editable = False  # The one public way to clear it.
+    layer.editable, layer.mode = editable, mode

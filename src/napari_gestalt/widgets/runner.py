@@ -1,0 +1,125 @@
+"""Work off the GUI thread. The GUI polls it, so no other thread ever touches Qt."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from typing import Any
+
+from numba.core import event
+from qtpy.QtCore import QObject, QTimer, Signal  # type: ignore[attr-defined]
+
+Progress = Callable[[str, float], None]
+Work = Callable[[Progress], Any]
+
+COMPILING = "Compiling for this computer, which happens only on first use"
+_POLL_MS = 15
+
+
+class Job:
+    """Runs ``work(progress)`` on a thread. Once cancelled, `progress` raises to stop it."""
+
+    def __init__(self, work: Work) -> None:
+        self.stage, self.share = "Reading", 0.0
+        self.result: Any = None
+        self.error: str | None = None
+        self._cancelled = False
+        self.thread = threading.Thread(target=self._run, args=(work,), name="gestalt-job")
+        self.thread.start()
+
+    def cancel(self) -> None:
+        """Stop at the next report of progress."""
+        self._cancelled = True
+
+    def _progress(self, stage: str, share: float) -> None:
+        if self._cancelled or not threading.main_thread().is_alive():
+            raise CancelledError
+        self.stage, self.share = stage, share
+
+    def _run(self, work: Work) -> None:
+        try:
+            self.result = work(self._progress)
+        except CancelledError:
+            self.error = "The run was cancelled."
+        except ValueError as error:
+            self.error = str(error)
+        except MemoryError:
+            self.error = "There is not enough memory: crop the image, or use a coarser level."
+        except Exception as error:
+            if threading.main_thread().is_alive():  # Thread pools refuse work while Python exits.
+                logging.getLogger(__name__).exception("A run failed")
+            cause = str(error).strip().partition("\n")[0]
+            self.error = f"The run failed with {type(error).__name__}: {cause}"
+
+
+class _Compiler(event.Listener):  # type: ignore[misc]
+    """Knows whether numba is compiling, on any thread."""
+
+    _GAP_SECONDS = 0.3  # Bridges the pause between one kernel and the next.
+    _depth, _ended = 0, -math.inf
+
+    def on_start(self, _: object) -> None:
+        self._depth += 1
+
+    def on_end(self, _: object) -> None:
+        self._depth -= 1
+        self._ended = time.monotonic()
+
+    @property
+    def busy(self) -> bool:
+        return self._depth > 0 or time.monotonic() - self._ended < self._GAP_SECONDS
+
+
+_compiler = _Compiler()
+event.register("numba:compile", _compiler)
+
+
+class Runner(QObject):
+    """One job at a time, heard of on the GUI thread. It stops when its parent is destroyed."""
+
+    progressed = Signal(str, float)
+    returned = Signal(object)
+    failed = Signal(str)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        # At most one. A list, because the slot below must not refer to the dying object.
+        jobs: list[Job] = []
+        self._jobs = jobs
+        self.destroyed.connect(lambda: _drop(jobs))
+        self._timer = QTimer(self)
+        self._timer.timeout.connect(self._poll)
+
+    @property
+    def busy(self) -> bool:
+        """Whether an outcome is awaited."""
+        return bool(self._jobs)
+
+    def start(self, work: Work) -> None:
+        """Start `work`, in place of any that is running."""
+        self.cancel()
+        self._jobs.append(Job(work))
+        self._timer.start(_POLL_MS)
+
+    def cancel(self) -> None:
+        """Be free at once. The job stops when it can, and nothing more is heard of it."""
+        _drop(self._jobs)
+        self._timer.stop()
+
+    def _poll(self) -> None:
+        (job,) = self._jobs
+        if job.thread.is_alive():
+            self.progressed.emit(COMPILING if _compiler.busy else job.stage, job.share)
+            return
+        self.cancel()
+        if job.error is None:
+            self.returned.emit(job.result)
+        else:
+            self.failed.emit(job.error)
+
+
+def _drop(jobs: list[Job]) -> None:
+    while jobs:
+        jobs.pop().cancel()

@@ -1,0 +1,77 @@
+import threading
+from dataclasses import replace
+from functools import wraps
+
+import numpy as np
+import pytest
+
+from napari_gestalt.methods.table import METHODS
+
+FIRST_RUN_MS = 180_000  # The first run compiles.
+
+
+@pytest.fixture
+def viewer(make_napari_viewer):
+    yield make_napari_viewer(show=True)
+    for thread in threading.enumerate():
+        if thread.name == "gestalt-job":
+            thread.join()
+
+
+@pytest.fixture
+def open_panel(viewer):
+    """Open a widget by its name in the Plugins menu."""
+    return lambda name: viewer.window.add_plugin_dock_widget("napari-gestalt", name)[1]
+
+
+@pytest.fixture
+def finish(qtbot):
+    def wait(panel):
+        qtbot.waitUntil(lambda: not panel.busy, timeout=FIRST_RUN_MS)
+        return panel.result
+
+    return wait
+
+
+@pytest.fixture
+def press_run(finish):
+    def press(panel):
+        panel.status.run.native.click()
+        return finish(panel)
+
+    return press
+
+
+@pytest.fixture
+def discs():
+    """Two bright discs on a noisy field."""
+    y, x = np.indices((60, 80))
+    inside = (np.hypot(y - 20, x - 22) < 11) | (np.hypot(y - 38, x - 56) < 13)
+    return np.random.default_rng(0).poisson(200 + 2000 * inside).astype(np.uint16)
+
+
+@pytest.fixture
+def intercept(monkeypatch):
+    """Call a hook, on the worker's thread, before each run of a panel's superpixels."""
+
+    def install(hook):
+        method = METHODS["superpixels"]
+
+        @wraps(method.function)
+        def function(image, **arguments):
+            if "axes" in arguments:  # Not the warm-up.
+                hook(arguments["report"].on_progress)
+            return method.function(image, **arguments)
+
+        monkeypatch.setitem(METHODS, "superpixels", replace(method, function=function))
+
+    return install
+
+
+@pytest.fixture
+def gate(intercept, viewer):
+    """Holds runs of superpixels, deaf to Cancel, until it is set."""
+    event = threading.Event()
+    intercept(lambda progress: event.wait(60))
+    yield event
+    event.set()

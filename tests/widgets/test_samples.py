@@ -1,0 +1,23 @@
+import numpy as np
+import pytest
+from napari.components import ViewerModel
+
+from napari_gestalt.widgets.source import Source
+
+
+@pytest.mark.parametrize(
+    ("key", "axes", "dtype", "spacing"),
+    [
+        ("photo", "YXS", np.uint8, (1, 1)),
+        ("tissue", "YXS", np.uint8, (1, 1)),
+        ("nuclei", "YX", np.uint16, (0.325, 0.325)),
+        ("cells_3d", "CZYX", np.uint16, (1, 0.4, 0.4)),
+    ],
+)
+def test_a_sample_opens_and_is_read_rightly(key, axes, dtype, spacing):
+    image, *channels = ViewerModel().open_sample("napari-gestalt", key)
+    source = Source(image, channels)
+    assert (source.axes, image.dtype) == (axes, dtype)
+    assert source.spacing == pytest.approx(spacing)
+    (again, *_) = ViewerModel().open_sample("napari-gestalt", key)
+    np.testing.assert_array_equal(image.data, again.data)
