@@ -15,17 +15,19 @@ from napari_gestalt.methods.normalized_cut import normalized_cut
 
 from . import datasets, harness
 
-PIXEL_GRAPHS = 10
+PIXEL_GRAPHS = 5
+# How far a solver can beat the eigenvector depends on the graph: sigma, and the least weight.
+WEIGHTINGS = [(1, 1e-3), (1, 1e-6), (3, 1e-3)]
 
 
-def pixel_graph(image: np.ndarray) -> sparse.csr_array:
-    """Four neighbours a pixel, with a Gaussian of Lab distance whose σ is the RMS distance."""
+def pixel_graph(image: np.ndarray, sigma: float, floor: float) -> sparse.csr_array:
+    """Four neighbours a pixel, with a Gaussian of Lab distance; `sigma` is in RMS distances."""
     lab = color.rgb2lab(image).reshape(-1, 3)
     index = np.arange(len(lab)).reshape(image.shape[:2])
     first = np.concatenate([index[:, :-1].ravel(), index[:-1].ravel()])
     second = np.concatenate([index[:, 1:].ravel(), index[1:].ravel()])
     squares = np.square(lab[first] - lab[second]).sum(axis=1)
-    weights = np.exp(-squares / (2 * squares.mean())) + 1e-6
+    weights = np.exp(-squares / (2 * sigma**2 * squares.mean())) + floor
     upper = sparse.csr_array((weights, (first, second)), (len(lab), len(lab)))
     return upper + upper.T
 
@@ -55,6 +57,11 @@ def skimage_cut(image: np.ndarray) -> np.ndarray:
 
 def graphs(data: Path, limit: int | None) -> None:
     """`cut_graph` on pixel graphs: times, and each solver's Ncut over the peer's."""
+    for sigma, floor in WEIGHTINGS:
+        _graphs_of(data, limit, sigma, floor)
+
+
+def _graphs_of(data: Path, limit: int | None, sigma: float, floor: float) -> None:
     solvers = {
         "eigsh and sweep": eigsh_cut,
         "cut_graph": cut_graph,
@@ -62,7 +69,7 @@ def graphs(data: Path, limit: int | None) -> None:
     }
     seconds, values = [], []
     for sample in datasets.bsds500(data, "val", limit or PIXEL_GRAPHS):
-        weights = pixel_graph(sample.image)
+        weights = pixel_graph(sample.image, sigma, floor)
         calls = {name: lambda f=f, w=weights: f(w) for name, f in solvers.items()}
         timed = harness.side_by_side(calls, repeats=2).values()
         seconds.append([each.seconds for each in timed])
@@ -70,7 +77,7 @@ def graphs(data: Path, limit: int | None) -> None:
     times = np.mean(seconds, axis=0)
     ratios = np.array(values) / np.array(values)[:, :1]
     harness.print_table(
-        ["481x321 pixel graphs", "ms", "speed-up", "mean Ncut ratio", "worst"],
+        [f"481x321, sigma {sigma}, floor {floor:g}", "ms", "speed-up", "mean Ncut ratio", "worst"],
         zip(solvers, 1e3 * times, times[0] / times, ratios.mean(0), ratios.max(0), strict=True),
     )
 

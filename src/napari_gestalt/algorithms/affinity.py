@@ -10,9 +10,9 @@ from .ncut import Graph, graph_of_edges
 
 # How fast affinity falls with the strongest edge between two regions, the χ² of their colour
 # and texture histograms, and the hops between them. Fitted on BSDS500's train split.
-_RATES = np.array([2.0, 4.0, 2.0, 0.0])
+_RATES = np.array([1.0, 8.0, 2.0, 1.0])
 _CHROMA = 2.0
-_FLOOR = 1e-6
+_FLOOR = 1e-4
 _LOOP = 0.02
 
 

@@ -13,12 +13,12 @@ from .ncut import graph_of_matrix
 
 _SAMPLE = 16_384
 _CLASSES = 48
-_LEAST_SHARE = 0.05  # Of the sample, for pixels that stand out.
+_LEAST_SHARE = 0.03  # Of the sample, for pixels that stand out.
 _LEAST_CONTRAST = 10.0
 # Fitted on half of dsb2018-nuclei.
-_SIGMA_PER_NOISE, _MOST_SIGMA = 0.4, 2.0
-_CLIP = 0.995
-_SOFTNESS = 0.1
+_SMOOTHING, _MOST_SIGMA = 0.7, 2.0
+_CLIP = 0.99
+_SOFTNESS = 0.03
 _WIDTH = 4.0
 _REGULARISER = 0.1
 
@@ -28,7 +28,7 @@ def class_cut(frame: Frame, border: Longs) -> tuple[Bools, float | None]:
 
     The flat indices `border` are pixels that are likely to be background.
     """
-    sigma = min(_SIGMA_PER_NOISE * frame.noise, _MOST_SIGMA)
+    sigma = min(_SMOOTHING * frame.noise**0.5, _MOST_SIGMA)
     features = extend_past_mask(frame.features, frame.inside, frame.spacing)
     points = smooth(features, sigma, frame.spacing).reshape(len(features), -1)
     rim = points[:, border[spread_indices(len(border), _SAMPLE)]]

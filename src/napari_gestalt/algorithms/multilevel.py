@@ -4,13 +4,15 @@ import numpy as np
 
 from .arrays import Bools, Doubles, Ints, Longs
 from .kernels import kernel
+from .moves import move_nodes
 from .ncut import Cut, Graph, contract, cut_between_pieces, sweep
 from .progress import checkpoint
 from .spectral import eigenvectors
 
 _GROUP_SIZE = 6
+_SPARED_SHARE = 0.25
+_LOOSE = 0.3
 _VECTORS = 4
-_PASSES = 12
 # Up to this many nodes, refining every eigenvector's cut is cheap beside the rest.
 _MOST_NODES_FOR_ALL = 4000
 
@@ -24,7 +26,7 @@ def multilevel_cut(graph: Graph) -> Cut:
     coarsest_size = min(max(np.sqrt(graph.size), 48), 300)
     levels = []
     while graph.size > coarsest_size:
-        groups = _groups(graph)
+        groups = _groups(graph, int(coarsest_size * _SPARED_SHARE))
         levels.append((graph, groups))
         graph = contract(graph, groups)
 
@@ -37,11 +39,11 @@ def multilevel_cut(graph: Graph) -> Cut:
 
     vectors = eigenvectors(graph, _VECTORS)[1]
     vector = vectors[0]
-    cuts = _best_first([refine(graph, sweep(graph, each)) for each in vectors])
+    cuts = _best_first([move_nodes(graph, sweep(graph, each)) for each in vectors])
     for graph, groups in reversed(levels):
         checkpoint()
         kept = cuts if graph.size <= _MOST_NODES_FOR_ALL else cuts[:1]
-        cuts = _best_first([refine(graph, cut.side[groups]) for cut in kept])
+        cuts = _best_first([move_nodes(graph, cut.side[groups]) for cut in kept])
         vector = vector[groups]
     return Cut(cuts[0].side, cuts[0].value, vector)
 
@@ -52,18 +54,25 @@ def refine(graph: Graph, side: Bools, depth: int = 0) -> Cut:
     With a `depth`, groups of nodes move first, at that many coarser levels.
     """
     if depth:
-        kinds, groups = np.unique(2 * _groups(graph) + side, return_inverse=True)
+        kinds, groups = np.unique(2 * _groups(graph, 0) + side, return_inverse=True)
         coarse = contract(graph, groups.astype(np.int32))
         side = refine(coarse, kinds % 2 == 1, depth - 1).side[groups]
         checkpoint()
-    side = side.copy()
-    return Cut(side, _move_nodes(*graph, side, np.empty(graph.size), np.empty(graph.size)))
+    return move_nodes(graph, side)
 
 
-def _groups(graph: Graph) -> Ints:
+def _groups(graph: Graph, spared: int) -> Ints:
+    """A coarse node for each node. Up to `spared` loosely tied nodes stay alone.
+
+    Such a node is by itself the side of a good cut, which merging it would hide.
+    """
     checkpoint()
-    groups = np.full(graph.size, -1, np.int32)
-    _group_strongest(*graph, groups, np.zeros_like(groups), np.full(graph.size + 1, -1, np.int32))
+    ties = graph.degrees / np.maximum(graph.volumes, 1e-300)
+    loose = np.flatnonzero(ties < _LOOSE * ties.mean())
+    loose = loose[np.argsort(ties[loose], kind="stable")[:spared]]
+    groups, counts = np.full(graph.size, -1, np.int32), np.zeros(graph.size, np.int32)
+    groups[loose], counts[: len(loose)] = np.arange(len(loose)), _GROUP_SIZE
+    _group_strongest(*graph, groups, counts, len(loose), np.full(graph.size + 1, -1, np.int32))
     return groups
 
 
@@ -85,6 +94,7 @@ def _group_strongest(
     volumes: Doubles,
     groups: Ints,
     counts: Ints,
+    made: int,
     overflows: Ints,
 ) -> None:
     """Put each node in the group of its strongest neighbour by w (1/d_i + 1/d_j).
@@ -92,7 +102,7 @@ def _group_strongest(
     Groups are limited in size, or a flat area would collapse in one step. Nodes that hang on
     a full group share its overflow group, as do nodes with no edge, so each level shrinks.
     """
-    size, made = len(groups), 0
+    size = len(groups)
     for node in range(size):
         if groups[node] >= 0:
             continue
@@ -118,53 +128,3 @@ def _group_strongest(
             group = overflows[full]
         groups[node] = group
         counts[group] += 1
-
-
-@kernel
-def _move_nodes(
-    starts: Longs,
-    neighbours: Ints,
-    weights: Doubles,
-    volumes: Doubles,
-    side: Bools,
-    across: Doubles,
-    degrees: Doubles,
-) -> float:
-    """Improve `side` in place and return its Ncut."""
-    for node in range(len(side)):
-        crossing = degree = 0.0
-        for entry in range(starts[node], starts[node + 1]):
-            degree += weights[entry]
-            crossing += weights[entry] * (side[neighbours[entry]] != side[node])
-        across[node], degrees[node] = crossing, degree
-
-    value, moved = 0.0, True
-    for done in range(_PASSES + 1):
-        cut = volume_true = volume_false = 0.0
-        for node in range(len(side)):
-            cut += across[node] / 2
-            volume_true += volumes[node] * side[node]
-            volume_false += volumes[node] * (not side[node])
-        value = cut / volume_true + cut / volume_false
-        if done == _PASSES or not moved:
-            break
-        moved = False
-        least = 1e-9 * min(volume_true, volume_false)
-        for node in range(len(side)):
-            if across[node] <= 0:
-                continue
-            shift = -volumes[node] if side[node] else volumes[node]
-            new_true, new_false = volume_true + shift, volume_false - shift
-            if min(new_true, new_false) <= max(least, 1e-9 * volumes[node]):
-                continue  # What would be left of a side is rounding error.
-            new_cut = cut + degrees[node] - 2 * across[node]
-            new_value = new_cut / new_true + new_cut / new_false
-            if new_value < value * (1 - 1e-9):
-                cut, value, volume_true, volume_false = new_cut, new_value, new_true, new_false
-                side[node], moved = not side[node], True
-                across[node] = max(degrees[node] - across[node], 0.0)
-                for entry in range(starts[node], starts[node + 1]):
-                    other = neighbours[entry]
-                    change = -weights[entry] if side[other] == side[node] else weights[entry]
-                    across[other] = max(across[other] + change, 0.0)
-    return value

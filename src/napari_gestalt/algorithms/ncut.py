@@ -35,6 +35,11 @@ class Graph(NamedTuple):
         """The node at which each entry of `neighbours` is stored."""
         return np.repeat(np.arange(self.size, dtype=np.int32), self.starts[1:] - self.starts[:-1])
 
+    @property
+    def degrees(self) -> Doubles:
+        """The weight of each node's edges: its volume less any self-loop."""
+        return np.bincount(self.sources, self.weights, self.size).astype(np.float64, copy=False)
+
 
 class Cut(NamedTuple):
     """A side for each node, its Ncut, and the eigenvector behind it, if there is one."""

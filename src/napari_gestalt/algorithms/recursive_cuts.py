@@ -76,7 +76,7 @@ def evenness(graph: Graph, vector: Doubles) -> float:
     """
     # A coarse level's vector has steps, which would leave bins empty for no reason.
     sources = graph.sources
-    degrees = np.bincount(sources, graph.weights, graph.size)
+    degrees = graph.degrees
     for _ in range(_SMOOTHING_STEPS):
         vector = np.bincount(sources, graph.weights * vector[graph.neighbours]) / degrees
     bins = (vector - vector.min()) * (_BINS / max(np.ptp(vector), 1e-300))

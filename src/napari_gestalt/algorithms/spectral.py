@@ -24,7 +24,7 @@ def eigenvectors(graph: Graph, count: int) -> tuple[Doubles, Doubles]:
     roots = np.sqrt(graph.volumes)
     constant = roots / np.linalg.norm(roots)
     sources = graph.sources
-    diagonal = np.bincount(sources, graph.weights, graph.size) / graph.volumes
+    diagonal = graph.degrees / graph.volumes
     entries = -graph.weights / roots[sources] / roots[graph.neighbours]
     if graph.size <= max(_MOST_DENSE_NODES, 4 * count):
         # No eigenvalue is above 2, so this moves the constant solution past all others.

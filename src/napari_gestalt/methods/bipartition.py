@@ -62,11 +62,8 @@ def bipartition(
     Examples
     --------
     >>> import numpy as np
-    >>> bipartition(np.pad(np.full((2, 3), 9), 1))
-    array([[1, 1, 1, 1, 1],
-           [1, 2, 2, 2, 1],
-           [1, 2, 2, 2, 1],
-           [1, 1, 1, 1, 1]], dtype=int32)
+    >>> bipartition(np.pad(np.full((4, 4), 9), 8))[10, 6:14]
+    array([1, 1, 2, 2, 2, 2, 1, 1], dtype=int32)
     """
 
     def recipe(frame: Frame, findings: Findings) -> Ints:

@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+
+from napari_gestalt.methods.bipartition import bipartition
+from napari_gestalt.methods.report import Report
+
+EITHER_WAY = pytest.mark.parametrize("by", ["appearance", "space"])
+
+
+def ball(shape, centre, radius, spacing=1):
+    offsets = (np.moveaxis(np.indices(shape), 0, -1) - centre) * spacing
+    return np.linalg.norm(offsets, axis=-1) < radius
+
+
+def noisy(truth, contrast=100, noise=5):
+    return 500 + contrast * truth + np.random.default_rng(0).normal(0, noise, truth.shape)
+
+
+def dice(labels, truth):
+    return 2 * np.sum((labels == 2) & truth) / (np.sum(labels == 2) + truth.sum())
+
+
+DISC = ball((120, 150), (55, 70), 35)
+
+
+@EITHER_WAY
+@pytest.mark.parametrize("contrast", [100, -100])
+def test_the_foreground_is_away_from_the_border_whether_bright_or_dark(by, contrast):
+    report = Report()
+    labels = bipartition(noisy(DISC, contrast), by=by, report=report)
+    assert labels.dtype == np.int32
+    assert dice(labels, DISC) > 0.96
+    assert 0 < report.frames[0].ncut < 1
+
+
+def test_appearance_finds_dim_and_bright_objects_together():
+    dim, bright = ball((128, 128), (35, 35), 20), ball((128, 128), (90, 90), 20)
+    assert dice(bipartition(noisy(0.4 * dim + bright, noise=2)), dim | bright) > 0.94
+
+
+def test_space_cuts_at_the_neck_between_like_parts():
+    mask = ball((60, 120), (30, 30), 28) | ball((60, 120), (30, 84), 28)
+    labels = bipartition(noisy(np.indices(mask.shape)[1] / 120), by="space", mask=mask)
+    assert {*labels[:, :52].flat} & {*labels[:, 62:].flat} == {0}
+
+
+@EITHER_WAY
+def test_refining_beats_coarse_superpixels(by):
+    image = noisy(DISC, noise=25)
+    coarse = bipartition(image, by=by, superpixels=150, refine=False)
+    assert dice(bipartition(image, by=by, superpixels=150), DISC) > dice(coarse, DISC)
+
+
+@pytest.mark.parametrize("noise", [0, 8])
+def test_sparse_spots_on_a_large_field_are_found(noise):
+    spots = np.zeros((1200, 1200), bool)
+    for y, x in [(100, 900), (640, 333), (1000, 1100)]:
+        spots[y : y + 4, x : x + 4] = True
+    found = bipartition(noisy(spots, noise=noise)) == 2
+    assert found[spots].all()
+    assert found.sum() < 4 * spots.sum()
+
+
+@EITHER_WAY
+def test_the_border_is_the_masks(by):
+    # The disc lies along the image's edge, but the mask's rim is mostly background.
+    disc, mask = ball((100, 200), (10, 100), 30), ball((100, 200), (10, 100), 55)
+    labels = bipartition(noisy(disc), by=by, mask=mask)
+    assert np.array_equal(labels > 0, mask)
+    assert dice(labels, disc) > 0.95
+
+
+@EITHER_WAY
+def test_channels_in_an_anisotropic_volume(by):
+    truth = ball((16, 60, 60), (8, 30, 30), 18, np.array([3, 1, 1]))
+    image = noisy(np.stack([truth, 0 * truth, -1 * truth]))
+    assert dice(bipartition(image, by=by, axes="CZYX", spacing=(3, 1, 1)), truth) > 0.93
+
+
+@EITHER_WAY
+def test_colours_of_equal_lightness(by):
+    image = np.where(DISC[..., None], [200, 90, 90], [60, 140, 60]).astype(np.uint8)
+    assert dice(bipartition(image, by=by), DISC) > 0.99
+
+
+@EITHER_WAY
+@pytest.mark.parametrize(
+    "image",
+    [
+        np.zeros((40, 50)),
+        np.ones((1, 1)),
+        np.tile(np.uint8([255, 0, 0]), (9, 9, 1)),
+        noisy(0 * DISC),
+    ],
+)
+def test_no_cut_is_invented(by, image):
+    report = Report()
+    assert (bipartition(image, by=by, report=report) == 1).all()
+    assert report.frames[0].ncut is None
+
+
+@EITHER_WAY
+def test_gain_and_dtype_do_not_matter(by):
+    image = noisy(DISC, noise=20).astype(np.uint16)
+    assert np.array_equal(bipartition(image, by=by), bipartition(image * 0.25 - 7, by=by))
