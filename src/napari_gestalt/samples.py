@@ -27,7 +27,7 @@ def nuclei() -> Sample:
     random, spacing = np.random.default_rng(1), (0.325, 0.325)
     distance, brightness = _scatter(random, (512, 512), spacing, count=45, radius=5.5)
     image = _photograph(random, brightness * (distance < 1), spacing)
-    return [(image, {"name": "synthetic nuclei", **_calibration(spacing)}, "image")]
+    return [(image, {"name": "nuclei (synthetic)", **_calibration(spacing)}, "image")]
 
 
 def cells_3d() -> Sample:
@@ -42,7 +42,7 @@ def cells_3d() -> Sample:
     return [
         (
             _photograph(random, signal, spacing),
-            {"name": f"synthetic {name} 3D", "colormap": colour, **shared},
+            {"name": f"{name} 3D (synthetic)", "colormap": colour, **shared},
             "image",
         )
         for name, colour, signal in channels

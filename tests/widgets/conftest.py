@@ -11,11 +11,19 @@ FIRST_RUN_MS = 180_000  # The first run compiles.
 
 
 @pytest.fixture
-def viewer(make_napari_viewer):
+def join_jobs():
+    def join():
+        for thread in threading.enumerate():
+            if thread.name == "gestalt-job":
+                thread.join()
+
+    return join
+
+
+@pytest.fixture
+def viewer(make_napari_viewer, join_jobs):
     yield make_napari_viewer(show=True)
-    for thread in threading.enumerate():
-        if thread.name == "gestalt-job":
-            thread.join()
+    join_jobs()
 
 
 @pytest.fixture

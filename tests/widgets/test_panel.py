@@ -18,12 +18,6 @@ def message(panel):
     return panel.status.message.text()
 
 
-def join_jobs():
-    for thread in threading.enumerate():
-        if thread.name == "gestalt-job":
-            thread.join()
-
-
 def test_every_widget_is_under_layers_segment():
     contributions = PluginManifest.from_distribution("napari-gestalt").contributions
     listed = [item.command for item in contributions.menus["napari/layers/segment"]]
@@ -50,6 +44,7 @@ def test_defaults_give_what_the_function_gives(
     function = getattr(gestalt, method)
     np.testing.assert_array_equal(layer.data, function(discs))
     assert layer.contour == (method == "superpixels")
+    assert layer.colormap.map(np.unique(layer.data[layer.data > 0]))[:, 3].all()
     assert message(panel).startswith(f"{layer.data.max():,} label")
     assert ("Ncut" in message(panel)) or method != "bipartition"
     assert ("Eps" in message(panel)) == (method == "dbscan")
@@ -59,9 +54,9 @@ def test_defaults_give_what_the_function_gives(
     np.testing.assert_array_equal(layer.data, again)
 
     assert all(len(row.toolTip()) > 20 for row in panel.form.rows.values())
-    shown = {name for name, row in panel.form.rows.items() if not row.visibleRegion().isEmpty()}
-    assert shown <= set(panel.form.method.basic)
-    panel.form.more.expand(animate=False)
+    shown = {name for name, row in panel.form.rows.items() if row.isVisibleTo(panel.native)}
+    assert shown == set(panel.form.method.basic) & set(panel.form.values())
+    panel.form.more.button.click()
     smallest = panel.native.minimumSizeHint()
     assert smallest.width() <= 340
     assert smallest.height() <= 400
@@ -100,11 +95,11 @@ def test_ticked_layers_are_channels_and_a_mask_applies(viewer, open_panel, press
     second = viewer.add_image(discs[::-1], name="second")
     viewer.add_image(discs, name="first")
     panel = open_panel("Superpixels")
-    assert panel.inputs.channels.count() == 1
-    panel.inputs.channels.item(0).setCheckState(Qt.CheckState.Checked)
+    assert list(panel.inputs.channels.boxes) == [second]
+    panel.inputs.channels.boxes[second].click()
     panel.inputs.mask_layer.value = viewer.add_labels(mask)
     second.name = "renamed"
-    assert panel.inputs.channels.item(0).text() == "renamed"
+    assert panel.inputs.channels.boxes[second].text() == "renamed"
 
     expected = gestalt.superpixels(np.stack([discs, discs[::-1]]), axes="CYX", mask=mask)
     np.testing.assert_array_equal(press_run(panel).data, expected)
@@ -194,7 +189,9 @@ def test_a_failure_frees_the_panel(viewer, intercept, open_panel, press_run, dis
     assert panel.status.run.enabled
 
 
-def test_cancel_frees_the_panel_and_drops_the_result(viewer, gate, open_panel, press_run, discs):
+def test_cancel_frees_the_panel_and_drops_the_result(
+    viewer, join_jobs, gate, open_panel, press_run, discs
+):
     viewer.add_image(discs)
     panel = open_panel("Superpixels")
     panel.run()
@@ -211,7 +208,9 @@ def test_cancel_frees_the_panel_and_drops_the_result(viewer, gate, open_panel, p
 
 
 @pytest.mark.parametrize("how", ["cancel", "remove image", "close viewer"])
-def test_progress_shows_and_the_work_stops(viewer, intercept, open_panel, qtbot, discs, how):
+def test_progress_shows_and_the_work_stops(
+    viewer, join_jobs, intercept, open_panel, qtbot, discs, how
+):
     stopped = threading.Event()
 
     def spin(progress):

@@ -90,7 +90,6 @@ def test_an_update_leaves_no_history(model):
     layer = show(model, image)
     layer.paint((2, 2), 7)
     layer.paint((2, 2), 1)
-    layer.data[:] = 1
     layer.mode = "paint"
     assert show(model, image, 3) is layer
     layer.undo()
@@ -104,14 +103,13 @@ def test_only_the_images_own_result_is_updated(model):
     first = show(model, image)
     assert len({namesake, first, show(model, other)}) == 3
     assert show(model, image, mask=first) is not first
-    model.layers.pop()
-    assert show(model, image) in model.layers
+    removed = model.layers.pop()
+    assert show(model, image) not in (removed, first)
 
 
 def test_other_axes_replace_a_result_of_other_dimensions(model):
     image = model.add_image(np.zeros((3, 8, 9)))
-    show(model, image)
-    assert list(model.layers) != [image]
+    assert show(model, image).ndim == 2
     layer = show(model, image, axes="ZYX")
     assert list(model.layers) == [image, layer]
     assert layer.data.shape == (3, 8, 9)

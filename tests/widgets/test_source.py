@@ -44,12 +44,9 @@ def test_spacing_is_the_distance_between_pixels_in_the_world():
     assert Source(image).spacing == pytest.approx((20, 30))
 
 
-@pytest.mark.parametrize(
-    ("channel", "cause"),
-    [(blank(8, 9, translate=(1, 0)), "same pixels"), (blank(9, 9), "same pixels")],
-)
-def test_channels_must_lie_on_the_image(channel, cause):
-    with pytest.raises(ValueError, match=cause):
+@pytest.mark.parametrize("channel", [blank(8, 9, translate=(1, 0)), blank(9, 9)])
+def test_channels_must_lie_on_the_image(channel):
+    with pytest.raises(ValueError, match="same pixels"):
         Source(blank(8, 9), [channel])
 
 

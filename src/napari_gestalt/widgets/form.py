@@ -4,11 +4,10 @@ from typing import Any, get_args
 
 from magicgui.widgets import CheckBox, FloatSpinBox, LineEdit, SpinBox
 from qtpy.QtWidgets import QAbstractSpinBox
-from superqt import QCollapsible
 
 from ..methods.options import Option, Size, help_of, options_of
 from ..methods.table import Method
-from .parts import Row, column, drop_down, parse_number
+from .parts import Fold, Row, column, drop_down, parse_number
 
 _AUTO = "auto"
 
@@ -25,13 +24,8 @@ class OptionsForm:
             name: Row(_title(name), control, tips[name].replace("`", ""))
             for name, control in self.controls.items()
         }
-        self._folded = [row for name, row in self.rows.items() if name not in method.basic]
-        self.more = QCollapsible("More options")
-        self.more.setDuration(0)
-        holder: Any
-        for holder in (self.more, self.more.content()):
-            holder.layout().setContentsMargins(0, 0, 0, 0)
-        self.more.addWidget(column(*self._folded))
+        folded = [row for name, row in self.rows.items() if name not in method.basic]
+        self.more = Fold("More options", column(*folded))
         self.native = column(*(self.rows[name] for name in method.basic), self.more)
         for control in self.controls.values():
             control.changed.connect(self._show_what_applies)
@@ -82,8 +76,6 @@ class OptionsForm:
         for name, row in self.rows.items():
             row.setVisible(name in applying)
         self.more.setVisible(not set(applying) <= set(self.method.basic))
-        if self.more.isExpanded():  # It keeps the height that it had when it opened.
-            self.more.content().setMaximumHeight(2**24 - 1)
 
 
 def _title(name: str) -> str:

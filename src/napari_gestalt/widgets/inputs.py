@@ -8,18 +8,17 @@ import numpy as np
 from magicgui.widgets import LineEdit
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer, Shapes
-from qtpy.QtCore import Qt, Signal  # type: ignore[attr-defined]
-from qtpy.QtWidgets import QListWidget, QListWidgetItem, QVBoxLayout, QWidget
+from qtpy.QtCore import Signal  # type: ignore[attr-defined]
+from qtpy.QtWidgets import QWidget
 
 from .grid import Grid, levels_of
 from .guess import guess_layer_axes, guess_level
-from .parts import Row, column, drop_down, parse_number, text_label
+from .parts import CheckList, Row, column, drop_down, parse_number, text_label
 from .source import Source, layer_layout, layer_spacing
 
 _LIST_EVENTS = {"inserted", "removed", "reordered", "name"}
 _LAYER_EVENTS = {"data", "scale", "rotate", "shear", "affine", "units", "axis_labels"}
 _MEANINGS = {"T": "frames", "Z": "planes", "C": "channels"}
-_MOST_CHANNEL_ROWS = 4
 
 
 @dataclass
@@ -42,18 +41,15 @@ class InputControls(QWidget):
         super().__init__()
         self._viewer = viewer
         self._corrections: WeakKeyDictionary[Image, _Corrections] = WeakKeyDictionary()
-        self._offered: list[Image] = []
         self._updating = False
         self.image = drop_down([])
-        self.channels = QListWidget()
-        self.channels.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.channels.setSelectionMode(QListWidget.SelectionMode.NoSelection)
+        self.channels = CheckList()
         self.mask_layer = drop_down([])
         self.level = drop_down([])
         self.axes = LineEdit()
         self.spacing = LineEdit()
         self.reading = text_label()
-        self.reading.setEnabled(False)  # Dims it.
+        self.reading.setStyleSheet("font-style: italic; padding-bottom: 8px;")
 
         self._channels_row = Row(
             "More channels", self.channels, "Tick the layers that are other channels of the image."
@@ -67,7 +63,7 @@ class InputControls(QWidget):
             "The distance between pixels at this level, along each of Z, Y and X in the order "
             "of the axes. Clear it to read it from the layer again.",
         )
-        rows = column(
+        column(
             Row("Image", self.image, "The layer to segment."),
             self._channels_row,
             Row("Mask", self.mask_layer, "Segment only inside shapes, or where a layer is not 0."),
@@ -80,10 +76,8 @@ class InputControls(QWidget):
             ),
             self._spacing_row,
             self.reading,
+            holder=self,
         )
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(rows)
 
         self.image.changed.connect(self.refresh)
         self.level.changed.connect(self._on_level)
@@ -101,7 +95,7 @@ class InputControls(QWidget):
             raise ValueError("Open an image first, or try File > Open Sample > Gestalt.")
         return Source(
             image,
-            self._ticked(),
+            self.channels.ticked(),
             self.mask_layer.value,
             level=self.level.value,
             axes=self._axes(),
@@ -135,30 +129,10 @@ class InputControls(QWidget):
         masks = [layer for layer in others if isinstance(layer, Image | Labels | Shapes)]
         _offer(self.mask_layer, [("None", None), *_named(masks)], self.mask_layer.value)
 
-        ticked = self._ticked()
-        self._offered = [
-            layer
-            for layer in images[::-1]
-            if layer is not image
-            and not (layer.rgb or image.rgb)
-            and _shape(layer) == _shape(image)
-        ]
-        self.channels.clear()
-        for layer in self._offered:
-            item = QListWidgetItem(layer.name, self.channels)
-            item.setCheckState(
-                Qt.CheckState.Checked if layer in ticked else Qt.CheckState.Unchecked
-            )
-        rows = min(len(self._offered), _MOST_CHANNEL_ROWS)
-        self.channels.setFixedHeight(rows * self.channels.sizeHintForRow(0) + 8)
-        self._channels_row.setVisible(bool(rows))
-
-    def _ticked(self) -> list[Image]:
-        return [
-            layer
-            for row, layer in enumerate(self._offered)
-            if self.channels.item(row).checkState() == Qt.CheckState.Checked
-        ]
+        grey = [layer for layer in images[::-1] if not (layer.rgb or image.rgb)]
+        alike = [layer for layer in grey if layer is not image and _shape(layer) == _shape(image)]
+        self.channels.offer(_named(alike))
+        self._channels_row.setVisible(bool(alike))
 
     def _show_reading(self) -> None:
         image = self.image.value
@@ -169,7 +143,8 @@ class InputControls(QWidget):
             self.reading.setText("No image is open.")
             return
         corrections = self._corrected()
-        levels = [(f"{i}: {_times(a.shape)}", i) for i, a in enumerate(levels_of(image))]
+        planes = [array.shape[: image.ndim][-2:] for array in levels_of(image)]
+        levels = [(f"{level}: {_times(plane)}", level) for level, plane in enumerate(planes)]
         _offer(self.level, levels, corrections.level, guess_level(image))
         if corrections.axes is None or self.axes.value.strip().upper() != corrections.axes:
             self.axes.value = self._axes()

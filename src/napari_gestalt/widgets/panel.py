@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cache, partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -162,6 +163,7 @@ def _warm_up(name: str) -> Job:
 
 
 def _run_on_tiny_images(method: Method, progress: Progress) -> None:
+    import_module("pandas")  # Or napari imports it on the GUI thread, for its first Labels layer.
     colour = np.random.default_rng(0).integers(60, size=(48, 48, 3), dtype=np.uint8)
     colour[12:36, 12:36] += 150
     for image in (colour, colour[..., 0].astype(np.uint16)):

@@ -6,17 +6,21 @@ from typing import Any
 from magicgui.widgets import ComboBox, Widget
 from qtpy.QtCore import QEvent, QSize, Qt
 from qtpy.QtWidgets import (
+    QCheckBox,
     QComboBox,
     QFrame,
     QHBoxLayout,
     QLabel,
+    QPushButton,
     QScrollArea,
     QSizePolicy,
     QVBoxLayout,
     QWidget,
 )
 
-_LABEL_WIDTH = 112
+_LABEL_WIDTH = 120
+_CONTROL_WIDTH = 160
+_SCROLL_BAR_WIDTH = 24
 
 
 def text_label(text: str = "") -> QLabel:
@@ -34,9 +38,9 @@ def drop_down(choices: Any) -> ComboBox:
     return box
 
 
-def column(*widgets: QWidget) -> QWidget:
-    """`widgets` one above the other, with no margin."""
-    holder = QWidget()
+def column(*widgets: QWidget, holder: QWidget | None = None) -> QWidget:
+    """`widgets` one above the other, with no margin, in `holder` or a new widget."""
+    holder = holder or QWidget()
     layout = QVBoxLayout(holder)
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(4)
@@ -63,12 +67,57 @@ class Row(QWidget):
         self.label.setFixedWidth(_LABEL_WIDTH)
         self.setToolTip(f"<p>{escape(tip)}</p>")  # Qt wraps only rich text.
         native = control.native if isinstance(control, Widget) else control
-        native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        native.setMinimumWidth(140)
+        native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        native.setMinimumWidth(_CONTROL_WIDTH)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.label)
         layout.addWidget(native, stretch=1)
+
+
+class CheckList(QWidget):
+    """A tick box for each of some items, in `boxes`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.boxes: dict[Any, QCheckBox] = {}
+        self._layout = QVBoxLayout(self)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout.setSpacing(2)
+
+    def offer(self, choices: list[tuple[str, Any]]) -> None:
+        """Show these names and items. Those that were ticked stay so."""
+        ticked = self.ticked()
+        while self.boxes:
+            box = self.boxes.popitem()[1]
+            box.hide()
+            box.deleteLater()
+        for name, item in choices:
+            self.boxes[item] = box = QCheckBox(name.replace("&", "&&"))  # Not a shortcut.
+            box.setChecked(item in ticked)
+            self._layout.addWidget(box)
+
+    def ticked(self) -> list[Any]:
+        """The ticked items, in the order shown."""
+        return [item for item, box in self.boxes.items() if box.isChecked()]
+
+
+class Fold(QWidget):
+    """A button that shows or hides `content`, which starts hidden."""
+
+    def __init__(self, title: str, content: QWidget) -> None:
+        super().__init__()
+        self._title, self._content = title, content
+        self.button = QPushButton()
+        self.button.setCheckable(True)
+        self.button.setStyleSheet("text-align: left; background: transparent; padding-left: 0;")
+        self.button.toggled.connect(self._show)
+        column(self.button, content, holder=self)
+        self._show(False)
+
+    def _show(self, is_open: bool) -> None:
+        self.button.setText(f"{'▾' if is_open else '▸'} {self._title}")
+        self._content.setVisible(is_open)
 
 
 class Scroller(QScrollArea):
@@ -82,11 +131,14 @@ class Scroller(QScrollArea):
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
-        self.setMinimumWidth(_LABEL_WIDTH + 180)
+        self.setMinimumWidth(_LABEL_WIDTH + _CONTROL_WIDTH + _SCROLL_BAR_WIDTH)
 
     def sizeHint(self) -> QSize:  # noqa: N802
         width = self.minimumWidth()
-        return QSize(width, self._content.heightForWidth(max(width, self.width())))
+        # Text wraps most when a scroll bar takes its share of the width.
+        wrapped = self._content.heightForWidth(max(width, self.width()) - _SCROLL_BAR_WIDTH)
+        frame = self.height() - self.viewport().height()
+        return QSize(width, max(wrapped, self._content.sizeHint().height()) + frame)
 
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.LayoutRequest:

@@ -8,12 +8,14 @@ from weakref import WeakKeyDictionary, ref
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Labels
+from napari.utils import CyclicLabelColormap
 
 from ..algorithms.arrays import Ints
 from .grid import Grid
 from .source import Source
 
 METADATA_KEY = "gestalt"
+_OUTLINE_COLOUR = "#00d0ff"
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,12 @@ def show_labels(
         layer = None
 
     if layer is None:
-        layer = Labels(data, name=f"{source.image.name} {kind}", opacity=0.8 if outlines else 0.5)
+        layer = Labels(data, name=f"{source.image.name} {kind}", opacity=0.7 if outlines else 0.5)
         grid.apply(layer)
         layer.contour = int(outlines)
+        # One colour reads best, but napari's 3D view fills the labels and needs many.
+        if outlines and "Z" not in source.axes:
+            layer.colormap = CyclicLabelColormap(colors=["transparent", _OUTLINE_COLOUR])
         viewer.add_layer(layer)
     else:
         _forget_history(layer)
