@@ -23,15 +23,24 @@ _FINE, _COARSE = 1.0, 2.0  # Sigmas.
 def describe(frame: Frame, labels: Ints) -> RegionGraph:
     """The region graph with colour and texture histograms, in that order.
 
-    Its cues are the gradients of lightness and of chroma, at a fine and then a coarse scale.
+    Its cues are the gradients of lightness and of chroma, and of lightness at a coarser scale.
     """
     features = extend_past_mask(frame.features, frame.inside, frame.spacing)
     fine = smooth(features, _FINE, frame.spacing)
-    coarse = smooth(fine, (_COARSE**2 - _FINE**2) ** 0.5, frame.spacing)
-    maps = np.empty((4, *frame.shape), np.float32)
-    rows = frame.shape[0] * frame.shape[1]
-    for scale, out in ((fine, maps[:2]), (coarse, maps[2:])):
-        in_chunks(_gradients, rows, scale.size // 2, scale, light_axis(frame), frame.spacing, out)
+    fine_light = _lightness(frame, fine)
+    coarse_light = smooth(fine_light, (_COARSE**2 - _FINE**2) ** 0.5, frame.spacing)
+    maps = np.empty((3, *frame.shape), np.float32)
+    rows, spacing = frame.shape[0] * frame.shape[1], frame.spacing
+    in_chunks(_gradients, rows, fine.size // 2, fine, light_axis(frame), spacing, maps[:2])
+    in_chunks(
+        _gradients,
+        rows,
+        labels.size // 2,
+        coarse_light[None],
+        np.ones(1, np.float32),
+        spacing,
+        maps[2:],
+    )
     graph = region_graph(frame, labels, maps)
     del maps
 
@@ -41,10 +50,11 @@ def describe(frame: Frame, labels: Ints) -> RegionGraph:
     if frame.is_colour:
         colours[1:] *= 2
     textures = np.empty((10, len(pixels)), np.float32)
-    for scale, sigma, out in ((fine, _FINE, textures[:5]), (coarse, _COARSE, textures[5:])):
-        in_chunks(
-            _texture, len(pixels), 8 * len(pixels), _lightness(frame, scale), sigma, pixels, out
-        )
+    for scale, sigma, out in (
+        (fine_light, _FINE, textures[:5]),
+        (coarse_light, _COARSE, textures[5:]),
+    ):
+        in_chunks(_texture, len(pixels), 8 * len(pixels), scale, sigma, pixels, out)
     counts = np.stack(
         [_histograms(each, nodes, len(graph)) for each in (colours, np.log1p(2 * textures))], 1
     )
@@ -92,11 +102,12 @@ def _histograms(points: Floats, nodes: Ints, count: int) -> Floats:
 def _gradients(
     start: int, stop: int, features: Floats, light: Floats, spacing: Doubles, out: Floats
 ) -> None:
+    """Fill `out` with the size of the gradient along `light` and, if it has room, across it."""
     channels, planes, height, width = features.shape
     along, squares = np.empty(width, np.float32), np.empty(width, np.float32)
     for row in range(start, stop):
         z, y = row // height, row % height
-        lightness, chroma = out[0, z, y], out[1, z, y]
+        lightness = out[0, z, y]
         lightness[:], squares[:] = 0, 0
         for axis in range(0 if planes > 1 else 1, 3):
             dz, dy, dx = int(axis == 0), int(axis == 1), int(axis == 2)
@@ -113,8 +124,10 @@ def _gradients(
                     inner_squares[x] += slope * slope
             for x in range(width):
                 lightness[x] += along[x] * along[x]
+        if len(out) > 1:
+            for x in range(width):
+                out[1, z, y, x] = np.sqrt(max(squares[x] - lightness[x], np.float32(0)))
         for x in range(width):
-            chroma[x] = np.sqrt(max(squares[x] - lightness[x], np.float32(0)))
             lightness[x] = np.sqrt(lightness[x])
 
 
@@ -128,8 +141,8 @@ def _texture(
     for i in range(start, stop):
         row, x = np.uint32(pixels[i]) // np.uint32(width), np.uint32(pixels[i]) % np.uint32(width)
         z, y = np.uint32(row) // np.uint32(height), np.uint32(row) % np.uint32(height)
-        up, down = np.uint32(max(np.int64(y) - 1, 0)), np.uint32(min(np.int64(y) + 1, height - 1))
-        left, right = np.uint32(max(np.int64(x) - 1, 0)), np.uint32(min(np.int64(x) + 1, width - 1))
+        up, down = np.uint32(max(int(y) - 1, 0)), np.uint32(min(int(y) + 1, height - 1))
+        left, right = np.uint32(max(int(x) - 1, 0)), np.uint32(min(int(x) + 1, width - 1))
         north, south, west, east = (
             image[z, up, x],
             image[z, down, x],

@@ -220,7 +220,7 @@ def _missing_links(
 def _steps(row: int, shape: tuple[int, int, int]) -> tuple[int, int, int, int]:
     """The steps in flat index to the rows above, below, behind and in front; 0 for none."""
     planes, height, width = shape
-    z = np.int64(np.uint32(row) // np.uint32(height))
+    z = int(np.uint32(row) // np.uint32(height))
     y, area = row - z * height, height * width
     return -width * (y > 0), width * (y < height - 1), -area * (z > 0), area * (z < planes - 1)
 
@@ -259,9 +259,9 @@ def _describe_pieces(
     for c in range(len(features)):
         for run in loose[:loose_count]:
             # A fragment's runs are short, so their ends stand for them.
-            piece, first, stop = np.uint32(pieces[run]), starts[run], starts[run + 1]
+            fragment, first, stop = np.uint32(pieces[run]), starts[run], starts[run + 1]
             ends = features[c, np.uint32(first)] + features[c, np.uint32(stop - 1)]
-            means[piece, c] += ends * np.float32(stop - first) / np.float32(2 * sizes[piece])
+            means[fragment, c] += ends * np.float32(stop - first) / np.float32(2 * sizes[fragment])
     return stays, means, loose[:loose_count]
 
 
@@ -279,14 +279,14 @@ def _join_nearest(
     """Join each group of `loose` runs to its nearest neighbour, and return those still loose."""
     planes, _, width = image.shape
     flat = image.reshape(-1)
-    least, nearest = np.empty(len(parent), np.float32), np.zeros(len(parent), np.uint32)
-    for piece in range(len(parent)):
-        least[piece], parent[piece] = _FAR / 2, parent[np.uint32(parent[piece])]
+    least, nearest = np.empty(len(parent), np.float32), np.zeros(len(parent), np.int32)
+    for i in range(len(parent)):
+        least[i], parent[i] = _FAR / 2, parent[np.uint32(parent[i])]
     for run in loose:
         first, last = starts[np.uint32(run)], starts[np.uint32(run + 1)] - 1
         piece, row = (
             np.uint32(pieces[np.uint32(run)]),
-            np.int64(np.uint32(first) // np.uint32(width)),
+            int(np.uint32(first) // np.uint32(width)),
         )
         group = np.uint32(parent[piece])
         up, down, behind, ahead = _steps(row, image.shape)
@@ -299,19 +299,16 @@ def _join_nearest(
             distance = np.float32((labels[other] == 0) | (parent[beside] == group)) * _FAR
             for c in range(means.shape[1]):
                 distance += (means[piece, c] - means[beside, c]) ** 2
-            choice += np.uint32((distance < best) * (beside + 1 - choice))
+            choice += (distance < best) * (beside + 1 - choice)
             best = min(distance, best)
         least[group], nearest[group] = best, choice
-    for group in range(len(parent)):
-        if nearest[group]:
-            first, second = (
-                _root(parent, np.int32(group)),
-                _root(parent, np.int32(nearest[group] - 1)),
-            )
-            stays[min(first, second)] = stays[first] or stays[second]
-            _join(parent, first, second)
-        elif parent[group] == group:
-            stays[group] = True  # An island of the mask, if it was loose.
+    for i in range(len(parent)):
+        if nearest[i]:
+            one, another = _root(parent, i), _root(parent, nearest[i] - 1)
+            stays[min(one, another)] = stays[one] or stays[another]
+            _join(parent, one, another)
+        elif parent[i] == i:
+            stays[i] = True  # An island of the mask, if it was loose.
     kept = 0
     for run in loose:
         loose[kept] = run

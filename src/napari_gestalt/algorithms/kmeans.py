@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Floats, Ints
+from .arrays import Doubles, Floats, Ints
 from .kernels import in_chunks, kernel
 
 _BLOCK = 512
@@ -31,7 +31,7 @@ def nearest_centre(points: Floats, centres: Floats) -> Ints:
 
 
 @kernel
-def _seed(points: Floats, draws: Floats, centres: Floats) -> int:
+def _seed(points: Floats, draws: Doubles, centres: Floats) -> int:
     channels, count = points.shape
     least, distance = np.empty(count, np.float32), np.empty(count, np.float32)
     least[:] = np.inf
@@ -77,10 +77,10 @@ def _assign(start: int, stop: int, points: Floats, centres: Floats, nearest: Int
 def _move(points: Floats, nearest: Ints, centres: Floats) -> None:
     sums, sizes = np.zeros(centres.shape), np.zeros(len(centres))
     for i in range(len(nearest)):
-        k = np.uint32(nearest[i])
-        sizes[k] += 1
+        owner = np.uint32(nearest[i])
+        sizes[owner] += 1
         for c in range(len(points)):
-            sums[k, c] += points[c, i]
+            sums[owner, c] += points[c, i]
     for k in range(len(centres)):
         if sizes[k]:
             for c in range(len(points)):

@@ -15,31 +15,28 @@ from .region_graph import RegionGraph
 
 # Each term's power, and the floor that is added to it first. Fitted on BSDS500's train split.
 _TERMS = {
-    "colour histogram": (0.7, 0.03),
-    "texture histogram": (0.3, 0.03),
-    "mean lightness": (0.0, 1.0),
-    "mean chroma": (0.1, 1.0),
+    "colour histogram": (0.8, 0.03),
+    "texture histogram": (0.33, 0.03),
+    "mean lightness": (-0.18, 1.0),
     "area": (0.35, 0.0),
-    "contact": (-0.2, 0.0),
-    "fine lightness gradient": (0.4, 0.15),
-    "fine chroma gradient": (0.2, 0.15),
-    "coarse lightness gradient": (0.0, 0.15),
-    "coarse chroma gradient": (0.0, 0.15),
-    "short diffusion": (0.0, 0.15),
-    "long diffusion": (0.3, 0.15),
+    "contact": (-0.28, 0.0),
+    "fine lightness gradient": (0.46, 0.15),
+    "fine chroma gradient": (0.22, 0.15),
+    "coarse lightness gradient": (0.14, 0.15),
+    "diffusion": (0.29, 0.15),
 }
 _POWERS, _FLOORS = np.array(list(_TERMS.values()), np.float32).T.copy()
-_DIFFUSION_STEPS = (8, 56)
+_DIFFUSION_STEPS = 64
 _PROBES = 32
-
-
-def region_eps(frame: Frame) -> float:
-    """The distance beyond which people tend to see two regions. One channel has no chroma."""
-    return 0.34 if len(frame.features) > 1 else 0.2
+_GREY_EPS, _COLOUR_EPS = 0.078, 0.195
+_COLOURFUL = 0.12  # Chroma's share of the gradient; every photo in the split has more.
 
 
 class RegionDistance:
-    """The distances across the borders of `graph`, and of any merging of it."""
+    """The distances across the borders of `graph`, and of any merging of it.
+
+    Beyond `eps`, people tend to see two regions. It is lower in grey, where regions differ less.
+    """
 
     def __init__(self, frame: Frame, labels: Ints) -> None:
         graph = describe(frame, labels)
@@ -47,10 +44,11 @@ class RegionDistance:
         spacing = frame.spacing[np.array(frame.shape) > 1]
         self._pixel_volume, self._ndim = float(spacing.prod()), frame.ndim
         self._area = float(graph.sizes.sum())
+        lightness, chroma, _ = graph.cues.sum(axis=0)
+        share = chroma / max(lightness, 1e-9)
+        self.eps = round(float(np.interp(share, (0, _COLOURFUL), (_GREY_EPS, _COLOUR_EPS))), 3)
         diffusion = _diffusion_distances(graph, self.terms(graph))
-        self.graph = replace(
-            graph, cues=np.hstack([graph.cues, diffusion * graph.borders[:, None]])
-        )
+        self.graph = replace(graph, cues=np.column_stack([graph.cues, diffusion * graph.borders]))
 
     def __call__(self, graph: RegionGraph) -> Floats:
         """The distance across each edge of `graph`."""
@@ -59,7 +57,7 @@ class RegionDistance:
 
     def terms(self, graph: RegionGraph) -> Floats:
         """The terms, in the order of their table, for each edge."""
-        out = np.empty((6 + graph.cues.shape[1], len(graph.edges)), np.float32)
+        out = np.empty((5 + graph.cues.shape[1], len(graph.edges)), np.float32)
         in_chunks(
             _terms,
             len(graph.edges),
@@ -85,19 +83,16 @@ def _diffusion_distances(graph: RegionGraph, terms: Floats) -> Doubles:
     They even out within a region that is well enclosed, and not across its outline, even
     where that has a gap. This stands in for the distance between leading eigenvectors.
     """
-    out = np.zeros((len(graph.edges), len(_DIFFUSION_STEPS)))
-    if not len(out):
-        return out
-    strength = np.sqrt((terms[0] + 0.03) * (terms[6] + 2 * terms[7] + 0.15))
+    if not len(graph.edges):
+        return np.zeros(0)
+    strength = np.sqrt((terms[0] + 0.03) * (terms[5] + 2 * terms[6] + 0.15))
     weights = (
         graph.borders / graph.borders.mean() * (np.exp(-4 * strength / strength.mean()) + 1e-4)
     ).astype(np.float32)
     signals = np.random.default_rng(0).random((len(graph), _PROBES), np.float32) - np.float32(0.5)
-    for column, steps in zip(out.T, _DIFFUSION_STEPS, strict=True):
-        _diffuse(graph.edges, weights, steps, signals)
-        gaps = np.linalg.norm(signals[graph.edges[:, 0]] - signals[graph.edges[:, 1]], axis=1)
-        column[:] = gaps / max(gaps.mean(), 1e-6)
-    return out
+    _diffuse(graph.edges, weights, _DIFFUSION_STEPS, signals)
+    gaps = np.linalg.norm(signals[graph.edges[:, 0]] - signals[graph.edges[:, 1]], axis=1)
+    return np.asarray(gaps / max(gaps.mean(), 1e-6), np.float64)
 
 
 @kernel
@@ -145,15 +140,12 @@ def _terms(
                 p, q = histograms[u, kind, k] * per_u, histograms[v, kind, k] * per_v
                 chi_square += (p - q) ** 2 / (p + q + np.float32(1e-9))
             out[kind, edge] = chi_square / 2
-        lightness = square = 0.0
+        lightness = 0.0
         for c in range(sums.shape[1]):
-            difference = sums[u, c] / sizes[u] - sums[v, c] / sizes[v]
-            lightness += light[c] * difference
-            square += difference**2
+            lightness += light[c] * (sums[u, c] / sizes[u] - sums[v, c] / sizes[v])
         out[2, edge] = abs(lightness)
-        out[3, edge] = np.sqrt(max(square - lightness**2, 0.0))
-        out[4, edge] = sizes[u] * sizes[v] / (sizes[u] + sizes[v]) / area
+        out[3, edge] = sizes[u] * sizes[v] / (sizes[u] + sizes[v]) / area
         smaller = min(sizes[u], sizes[v]) * pixel_volume
-        out[5, edge] = borders[edge] / (smaller ** (2 / 3) * 1.5 if ndim == 3 else np.sqrt(smaller))
+        out[4, edge] = borders[edge] / (smaller ** (2 / 3) * 1.5 if ndim == 3 else np.sqrt(smaller))
         for k in range(cues.shape[1]):
-            out[6 + k, edge] = cues[edge, k] / borders[edge]
+            out[5 + k, edge] = cues[edge, k] / borders[edge]

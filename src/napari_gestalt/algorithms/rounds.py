@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .arrays import Array, Doubles, Floats, Ints
+from .arrays import Array, Bools, Doubles, Ints
 from .components import components
 from .kernels import kernel
 from .progress import checkpoint
@@ -17,7 +17,8 @@ from .region_graph import RegionGraph
 Distance = Callable[[RegionGraph], Array]
 
 _SHARE_OF_MODE = 0.6
-_LEAST_GROWTH = 1.05
+_LEAST_GROWTH = 1.1
+_SPECK = 0.05
 _LEAST_DISTANCE = 1e-6
 
 
@@ -41,7 +42,7 @@ def merge_in_rounds(graph: RegionGraph, distance: Distance) -> tuple[Ints, Doubl
         eps = max(_SHARE_OF_MODE * float(mode), _LEAST_GROWTH * float(distances.min()))
         near = np.flatnonzero(distances <= eps)
         near = near[np.argsort(distances[near], kind="stable")]
-        links = near[_take_links(graph.edges[near], len(graph))]
+        links = near[_take_links(graph.edges[near], graph.sizes)]
         pairs = graph.edges[links]
         merges.append(leaves[pairs])
         heights.append(distances[links])
@@ -53,10 +54,17 @@ def merge_in_rounds(graph: RegionGraph, distance: Distance) -> tuple[Ints, Doubl
 
 
 @kernel
-def _take_links(edges: Ints, count: int) -> Floats:
-    is_taken, is_linked = np.zeros(len(edges), np.bool_), np.zeros(count, np.bool_)
+def _take_links(edges: Ints, sizes: Doubles) -> Bools:
+    """Which of `edges`, nearest first, merge in this round.
+
+    A cluster takes one link, since that changes its distances. A much smaller partner
+    hardly does, so a background takes in all its specks at once.
+    """
+    is_taken, is_linked = np.zeros(len(edges), np.bool_), np.zeros(len(sizes), np.bool_)
     for i in range(len(edges)):
-        u, v = edges[i, 0], edges[i, 1]
-        is_taken[i] = not (is_linked[u] or is_linked[v])
-        is_linked[u] = is_linked[v] = True
+        small, large = edges[i, 0], edges[i, 1]
+        if sizes[small] > sizes[large]:
+            small, large = large, small
+        if not is_linked[small] and (not is_linked[large] or sizes[small] < _SPECK * sizes[large]):
+            is_taken[i] = is_linked[small] = is_linked[large] = True
     return is_taken

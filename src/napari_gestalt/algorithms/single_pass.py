@@ -37,7 +37,7 @@ def adaptive_eps(graph: RegionGraph) -> Doubles:
                 distances.mean(1, where=is_other), (1 / distances).mean(1, where=is_other)
             )
         )
-    return np.maximum(np.concatenate(eps), _LEAST_DISTANCE)
+    return np.concatenate(eps).clip(_LEAST_DISTANCE)
 
 
 def global_eps(graph: RegionGraph) -> float:

@@ -9,9 +9,11 @@ import numpy as np
 
 from .arrays import Bools, Doubles, Floats, Ints, Longs
 from .components import absorb_fragments
+from .filters import extend_past_mask, smooth
 from .frame import Frame
 from .kernels import in_chunks, kernel
 
+_HARMLESS_NOISE, _NOISE_PER_SIGMA, _MOST_SIGMA = 3.0, 7.0, 1.5
 _ITERATIONS = 3
 _SAMPLES = 64
 _LANES = 64  # Blocks are a multiple of this long, so that vector loops have no remainder.
@@ -45,22 +47,29 @@ def slic(frame: Frame, step: float, compactness: float) -> Ints:
     """Label the frame with connected superpixels about `step` wide, in O(pixels).
 
     The squared distance to a centre is that of the features, plus
-    ``(compactness / step) ** 2`` times that in space.
+    ``(compactness / step) ** 2`` times that in space. Noise, which would shatter the
+    superpixels, is smoothed first.
     """
+    features = frame.features
+    if frame.noise > _HARMLESS_NOISE:
+        sigma = min(frame.noise / _NOISE_PER_SIGMA, _MOST_SIGMA)
+        features = smooth(
+            extend_past_mask(features, frame.inside, frame.spacing), sigma, frame.spacing
+        )
     grid = _grid(frame, step)
     bounds = np.zeros((3, grid.max() + 1), np.int64)
     for axis, (length, cells) in enumerate(zip(frame.shape, grid, strict=True)):
         bounds[axis, : cells + 1] = np.arange(cells + 1) * length // cells
     scale = (frame.spacing * compactness / step).astype(np.float32)
     inside = np.ones((0, 0, 0), bool) if frame.inside is None else frame.inside
-    centres, is_live = _fit_centres(frame.features, inside, grid, bounds, scale)
+    centres, is_live = _fit_centres(features, inside, grid, bounds, scale)
     labels = np.empty(frame.shape, np.int32)
-    work = labels.size * (frame.ndim - 1 + len(frame.features) // 3)
+    work = labels.size * (frame.ndim - 1 + len(features) // 3)
     in_chunks(
         _label_cells,
         len(centres),
         work,
-        frame.features,
+        features,
         grid,
         bounds,
         scale,
@@ -70,10 +79,8 @@ def slic(frame: Frame, step: float, compactness: float) -> Ints:
     )
     if frame.inside is not None:
         labels *= frame.inside
-    colours = np.ascontiguousarray(centres[:, 3 : 3 + len(frame.features)])
-    return absorb_fragments(
-        labels, frame.features, colours, max(labels.size / len(centres) / 2, 2.0)
-    )
+    colours = np.ascontiguousarray(centres[:, 3 : 3 + len(features)])
+    return absorb_fragments(labels, features, colours, max(labels.size / len(centres) / 2, 2.0))
 
 
 def _grid(frame: Frame, step: float) -> Longs:
@@ -117,15 +124,26 @@ def _fit_centres(
     nearest = np.empty_like(owners)
     for _ in range(_ITERATIONS):
         in_chunks(
-            _label_samples, cells, work, samples, grid, _means(sums, sizes), sizes > 0, nearest
+            _label_samples,
+            cells,
+            work,
+            samples,
+            grid,
+            *_centres(sums, sizes, samples, is_inside),
+            nearest,
         )
         _move_samples(samples, is_inside, owners, nearest, sums, sizes)
         owners, nearest = nearest, owners
-    return _means(sums, sizes), sizes > 0
+    return _centres(sums, sizes, samples, is_inside)
 
 
-def _means(sums: Doubles, sizes: Doubles) -> Floats:
-    return (sums / np.maximum(sizes, 1)[:, None]).astype(np.float32)
+def _centres(
+    sums: Doubles, sizes: Doubles, samples: Floats, is_inside: Bools
+) -> tuple[Floats, Bools]:
+    """A centre that has lost its samples starts again from the middle of its cell."""
+    centres, is_lost = (sums / np.maximum(sizes, 1)[:, None]).astype(np.float32), sizes == 0
+    centres[is_lost] = samples[is_lost, :, 0]
+    return centres, ~is_lost | is_inside[:, 0]
 
 
 @kernel

@@ -122,4 +122,5 @@ def rearrange(array: Array, axes: str, wanted: str) -> Array:
     every = axes + "".join(axis for axis in wanted if axis not in axes)
     dropped = [axis for axis in axes if axis not in wanted]
     array = array[(..., *[None] * (len(every) - len(axes)))]
-    return array.transpose([every.index(axis) for axis in (*dropped, *wanted)])[(0,) * len(dropped)]
+    array = array.transpose([every.index(axis) for axis in (*dropped, *wanted)])
+    return array[(*[0] * len(dropped), ...)]

@@ -13,7 +13,7 @@ from ..algorithms.filters import bilateral
 from ..algorithms.frame import Frame
 from ..algorithms.merge_tree import MergeTree
 from ..algorithms.progress import checkpoint
-from ..algorithms.region_distance import RegionDistance, region_eps
+from ..algorithms.region_distance import RegionDistance
 from ..algorithms.region_graph import region_graph
 from ..algorithms.rounds import merge_in_rounds
 from ..algorithms.slic import slic, step_for
@@ -127,7 +127,7 @@ class Hierarchy:
         A count that no level has gives the nearest. The cost is one pass over the pixels.
         """
         return self.layout.join_frames(
-            [tree and tree.labels(tree.steps(eps, count)) for tree in self.trees]
+            tree.labels(tree.steps(eps, count)) if tree else None for tree in self.trees
         )
 
 
@@ -177,4 +177,4 @@ def _merge_tree(frame: Frame, superpixel_count: int | None) -> MergeTree:
     distance = RegionDistance(frame, labels)
     checkpoint("Merging")
     merges, heights = merge_in_rounds(distance.graph, distance)
-    return MergeTree(labels, len(distance.graph), merges, heights, region_eps(frame))
+    return MergeTree(labels, len(distance.graph), merges, heights, distance.eps)

@@ -30,7 +30,8 @@ class Stack:
         self, image: ArrayLike, axes: str | None, spacing: Spacing, mask: ArrayLike | None
     ) -> None:
         # Lazy arrays stay lazy, so that a time-lapse is loaded frame by frame.
-        self._image: Any = image if hasattr(image, "shape") else np.asarray(image)
+        array: Any = image if hasattr(image, "shape") else np.asarray(image)
+        self._image = array
         if np.dtype(self._image.dtype).kind not in "biuf":
             raise ValueError(f"An image must hold real numbers, not {self._image.dtype}.")
         self.layout = Layout.of(self._image.shape, axes)

@@ -1,0 +1,39 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from napari_gestalt.algorithms.kernels import in_chunks
+from napari_gestalt.algorithms.progress import listening
+
+SCRIPT = """
+import hashlib, napari_gestalt as gestalt, skimage.data
+image = skimage.data.astronaut()
+for method in gestalt.superpixels, gestalt.dbscan:
+    print(hashlib.sha1(method(image)).hexdigest())
+"""
+
+
+def test_chunks_cover_the_range_in_order():
+    parts = in_chunks(lambda start, stop: list(range(start, stop)), 1000, 10**7)
+    assert len(parts) > 1
+    assert [i for part in parts for i in part] == list(range(1000))
+
+
+def test_a_listener_stops_the_work():
+    def stop(_):
+        raise InterruptedError
+
+    with listening(stop), pytest.raises(InterruptedError):
+        in_chunks(lambda *_: sum(range(200_000)), 1000, 10**9)
+
+
+def test_labels_do_not_depend_on_the_number_of_threads():
+    one, five = (
+        subprocess.check_output(
+            [sys.executable, "-c", SCRIPT], env={**os.environ, "NUMBA_NUM_THREADS": threads}
+        )
+        for threads in ("1", "5")
+    )
+    assert one == five

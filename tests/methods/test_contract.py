@@ -1,0 +1,94 @@
+"""What holds for every method in the table."""
+
+import dask.array as da
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from synthetic import assert_numbered, blobs, painted, patches
+
+import napari_gestalt as gestalt
+from napari_gestalt.methods.options import help_of, options_of
+from napari_gestalt.methods.table import METHODS
+
+GREY = painted(patches((60, 80)))
+
+
+@pytest.fixture(params=METHODS, scope="module")
+def method(request):
+    return METHODS[request.param].function
+
+
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(
+    lengths=st.fixed_dictionaries(
+        {"Y": st.integers(1, 24), "X": st.integers(1, 24)},
+        optional={"T": st.integers(1, 2), "Z": st.integers(1, 5), "C": st.integers(1, 4)},
+    ),
+    share=st.sampled_from([0, 0.3, 0.97, 1]),
+    seed=st.integers(0, 99),
+)
+def test_labels_fit_the_image_and_its_mask(method, lengths, share, seed):
+    random = np.random.default_rng(seed)
+    axes = "".join(random.permutation(list(lengths)))
+    image = blobs([lengths[axis] for axis in axes], seed)
+    mask = random.random([lengths[axis] for axis in axes if axis != "C"]) < share
+    before = image.copy()
+    labels = method(image, axes=axes, mask=mask)
+    assert labels.shape == mask.shape
+    assert not labels[~mask].any()
+    assert np.array_equal(image, before)
+    for frame in (
+        np.moveaxis(labels, axes.replace("C", "").index("T"), 0) if "T" in axes else [labels]
+    ):
+        assert_numbered(frame)
+
+
+def test_gain_offset_and_container_change_nothing(method):
+    expected = method(GREY)
+    frozen = GREY.astype(">u2") * 16 + 33_000
+    frozen.flags.writeable = False
+    for image in (frozen, GREY * 1e-9 - 1, da.from_array(GREY, 25), GREY.tolist()):
+        assert np.array_equal(method(image), expected)
+    assert np.array_equal(method(GREY.T, axes="XY").T, expected)
+
+
+def test_nan_is_outside_the_mask_and_what_is_outside_does_not_matter(method):
+    image = GREY.astype(float)
+    image[10:20, 30:50], image[40, 40] = np.nan, np.inf
+    assert np.array_equal(method(image), method(GREY, mask=np.isfinite(image)))
+
+
+def test_progress_rises_and_its_callback_can_stop_the_work(method):
+    shares = []
+    report = gestalt.Report(lambda _, share: shares.append(share))
+    labels = method(np.stack([GREY, GREY]), axes="TYX", report=report)
+    assert shares == sorted(shares)
+    assert 0.5 < shares[-1] < 1
+    assert [each.count for each in report.frames] == [labels.max()] * 2
+    with pytest.raises(ZeroDivisionError):
+        method(GREY, report=gestalt.Report(lambda *_: 1 / 0))
+
+
+def test_every_option_has_help(method):
+    assert all(help_of(method)[name] for name in options_of(method))
+
+
+@pytest.mark.parametrize(
+    ("image", "inputs", "message"),
+    [
+        (np.zeros(9), {}, "at least 2 dimensions"),
+        (np.zeros((3, 9, 9)), {}, "give its axes"),
+        (np.zeros((0, 9)), {}, "empty"),
+        (np.zeros((9, 9), complex), {}, "real numbers"),
+        (GREY, {"axes": "ZYX"}, "names 3 dimensions"),
+        (GREY, {"axes": "YQ"}, "axes takes"),
+        (GREY, {"spacing": (1, 0)}, "spacing needs"),
+        (GREY, {"spacing": (1, 1, 1)}, "spacing needs"),
+        (GREY, {"mask": np.ones((3, 3))}, "mask has shape"),
+        (np.broadcast_to(0, (50_000, 50_000)), {}, "over the limit"),
+    ],
+)
+def test_bad_input_is_named(method, image, inputs, message):
+    with pytest.raises(ValueError, match=message):
+        method(image, **inputs)
