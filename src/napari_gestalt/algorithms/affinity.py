@@ -10,8 +10,10 @@ from .ncut import Graph, graph_of_edges
 
 # How fast affinity falls with the strongest edge between two regions, the χ² of their colour
 # and texture histograms, and the hops between them. Fitted on BSDS500's train split.
-_RATES = np.array([1.0, 8.0, 2.0, 1.0])
+_RATES = np.array([1.0, 8.0, 3.0, 1.0])
 _CHROMA = 2.0
+_SHARPNESS = 4.0
+_LEAST_SPREAD = 0.3
 _FLOOR = 1e-4
 _LOOP = 0.02
 
@@ -34,7 +36,10 @@ def affinity_graph(frame: Frame, labels: Ints) -> Graph:
     parts = in_chunks(pairs_of, touching.size, 500 * touching.size)
     pairs, terms = (np.concatenate(each) for each in zip(*parts, strict=True))
     sizes = regions.sizes / regions.sizes.mean()
-    likeness = np.exp(-np.einsum("pk,k->p", terms, _RATES))
+    distances = np.einsum("pk,k->p", terms, _RATES)
+    # Scaled by their spread, so that faint and evenly textured images are cut like the rest.
+    spread = np.sqrt(_mean(np.square(distances - _mean(distances)))) + _LEAST_SPREAD
+    likeness = np.exp(-_SHARPNESS * distances / spread)
     weights = (likeness / _mean(likeness) + _FLOOR) * sizes[pairs[:, 0]] * sizes[pairs[:, 1]]
     graph = graph_of_edges(touching.size, pairs, weights)
     # A loop at each region gives volume to one that is like none of its neighbours.

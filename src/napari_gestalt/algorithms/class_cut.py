@@ -19,6 +19,7 @@ _LEAST_CONTRAST = 10.0
 _SMOOTHING, _MOST_SIGMA = 0.7, 2.0
 _CLIP = 0.99
 _SOFTNESS = 0.03
+_UNEVENNESS = 5.0
 _WIDTH = 4.0
 _REGULARISER = 0.1
 
@@ -37,7 +38,9 @@ def class_cut(frame: Frame, border: Longs) -> tuple[Bools, float | None]:
     offsets = points[:, _sample(frame, points, background)] - background
     distances = _lengths(offsets)
     reach = float(np.quantile(distances, _CLIP) or distances.max() or 1)
-    sample = _compress(offsets, reach)
+    # Where the rim is no tight background, as in dense tissue, the root would only distort.
+    softness = _SOFTNESS + (_UNEVENNESS * float(np.median(_lengths(rim - background))) / reach) ** 2
+    sample = _compress(offsets, reach, softness)
     centres = fit_centres(sample, _CLASSES, 4)
     sizes = np.bincount(nearest_centre(sample, centres), minlength=len(centres))
     centres, sizes = centres[sizes > 0], sizes[sizes > 0]
@@ -47,7 +50,7 @@ def class_cut(frame: Frame, border: Longs) -> tuple[Bools, float | None]:
 
     def sides(start: int, stop: int) -> Bools:
         return cut.side[
-            nearest_centre(_compress(points[:, start:stop] - background, reach), centres)
+            nearest_centre(_compress(points[:, start:stop] - background, reach, softness), centres)
         ]
 
     side = np.concatenate(in_chunks(sides, points.shape[1], 2 * points.size))
@@ -78,10 +81,10 @@ def _lengths(offsets: Floats) -> Floats:
     return np.asarray(np.sqrt(np.einsum("cn,cn->n", offsets, offsets)))
 
 
-def _compress(offsets: Floats, reach: float) -> Floats:
+def _compress(offsets: Floats, reach: float, softness: float) -> Floats:
     """Clip distances from the background and take their root, to bring dim and bright together."""
     lengths = _lengths(offsets)
-    roots = np.sqrt(np.minimum(lengths / reach, 1) + _SOFTNESS) - _SOFTNESS**0.5
+    roots = np.sqrt(np.minimum(lengths / reach, 1) + softness) - softness**0.5
     return np.asarray(offsets * (roots / np.maximum(lengths, 1e-6)), np.float32)
 
 

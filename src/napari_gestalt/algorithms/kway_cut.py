@@ -25,7 +25,7 @@ def kway_cut(graph: Graph, count: int | None, limit: float) -> Ints:
     values, vectors = eigenvectors(graph, (count or _MOST_PARTS_UNASKED) - 1)
     if count is None:
         vectors = vectors[values <= limit]
-    # On the unit sphere, as Ng, Jordan and Weiss have it, parts of any volume lie equally far apart.
+    # On the unit sphere, parts of any volume lie equally far apart (Ng, Jordan and Weiss).
     points = np.vstack([np.full(graph.size, graph.volumes.sum() ** -0.5), vectors])
     points = (points / np.linalg.norm(points, axis=0)).astype(np.float32)
     checkpoint()

@@ -23,7 +23,7 @@ def move_nodes(graph: Graph, side: Bools) -> Cut:
     """A cut no worse than `side`, both of whose sides need some volume."""
     side = side.copy()
     across, degrees, keys = np.empty((3, graph.size))
-    moves = np.empty(graph.size, np.int32)
+    moves = np.empty(graph.size, np.int64)
     _measure(*graph[:3], side, across, degrees)
     for _ in range(_PASSES):
         checkpoint()
@@ -68,7 +68,7 @@ def _pass(
     across: Doubles,
     degrees: Doubles,
     keys: Doubles,
-    moves: Ints,
+    moves: Longs,
 ) -> tuple[float, float]:
     """Improve `side` in place, and return its Ncut before and after."""
     first_cut = first_true = first_false = 0.0
@@ -108,14 +108,14 @@ def _pass(
         if value < best * (1 - 1e-9):
             best, kept = value, made
         for entry in range(starts[node], starts[node + 1]):
-            other = np.int64(neighbours[entry])
+            other = neighbours[entry] + 0  # Widened, to be of the same type as `node`.
             if keys[other] >= 0:
                 shift = -volumes[other] if side[other] else volumes[other]
                 change = degrees[other] - 2 * across[other]
                 keys[other] = _ncut(first_cut + change, first_true, first_false, shift)
                 heappush(heap, (keys[other], other))
     for move in range(kept, made):
-        _flip(starts, neighbours, weights, side, across, degrees, np.int64(moves[move]))
+        _flip(starts, neighbours, weights, side, across, degrees, moves[move])
     return before, best
 
 

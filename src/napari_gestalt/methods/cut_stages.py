@@ -8,7 +8,7 @@ from ..algorithms.progress import checkpoint
 from ..algorithms.slic import slic, step_for
 
 _COUNT_2D, _COUNT_3D = 1000, 3000
-_LEAST_STEP = 3.0
+_LEAST_STEP = 5.0  # Smaller superpixels have too few pixels for a histogram.
 _PER_PART = 8
 _COMPACTNESS = 10.0
 

@@ -28,7 +28,7 @@ def normalized_cut(
     *,
     count: Annotated[int | None, {"min": 1, "max": 100_000}] = None,
     strategy: Literal["recursive", "k-way"] = "recursive",
-    limit: Annotated[float, {"min": 0.0, "max": 2.0}] = 0.003,
+    limit: Annotated[float, {"min": 0.0, "max": 2.0}] = 0.005,
     stability: Annotated[float, {"min": 0.0, "max": 1.0}] = 0.06,
     solver: Literal["multilevel", "spectral"] = "multilevel",
     split: Threshold = "best",
