@@ -15,20 +15,22 @@ from .region_graph import RegionGraph
 
 # Each term's power, and the floor that is added to it first. Fitted on BSDS500's train split.
 _TERMS = {
-    "colour histogram": (0.8, 0.03),
-    "texture histogram": (0.33, 0.03),
-    "mean lightness": (-0.18, 1.0),
+    "colour histogram": (0.87, 0.03),
+    "texture histogram": (0.36, 0.03),
+    "mean lightness": (-0.24, 1.0),
     "area": (0.35, 0.0),
-    "contact": (-0.28, 0.0),
-    "fine lightness gradient": (0.46, 0.15),
-    "fine chroma gradient": (0.22, 0.15),
-    "coarse lightness gradient": (0.14, 0.15),
-    "diffusion": (0.29, 0.15),
+    "contact": (-0.37, 0.0),
+    "fine lightness gradient": (0.6, 0.15),
+    "fine chroma gradient": (0.2, 0.15),
+    "coarse lightness gradient": (0.12, 0.15),
+    "texture at the border": (0.33, 0.03),
+    "colour near the border": (0.33, 0.02),
+    "diffusion": (0.19, 0.15),
 }
 _POWERS, _FLOORS = np.array(list(_TERMS.values()), np.float32).T.copy()
 _DIFFUSION_STEPS = 64
 _PROBES = 32
-_GREY_EPS, _COLOUR_EPS = 0.078, 0.195
+_GREY_EPS, _COLOUR_EPS = 0.03, 0.08
 _COLOURFUL = 0.12  # Chroma's share of the gradient; every photo in the split has more.
 
 
@@ -47,8 +49,10 @@ class RegionDistance:
         lightness, chroma, _ = graph.cues.sum(axis=0)
         share = chroma / max(lightness, 1e-9)
         self.eps = round(float(np.interp(share, (0, _COLOURFUL), (_GREY_EPS, _COLOUR_EPS))), 3)
-        diffusion = _diffusion_distances(graph, self.terms(graph))
-        self.graph = replace(graph, cues=np.column_stack([graph.cues, diffusion * graph.borders]))
+        self.graph = graph
+        if len(graph.edges):
+            cues = self._surroundings(graph) * graph.borders[:, None]
+            self.graph = replace(graph, cues=np.hstack([graph.cues, cues]))
 
     def __call__(self, graph: RegionGraph) -> Floats:
         """The distance across each edge of `graph`."""
@@ -76,23 +80,23 @@ class RegionDistance:
         )
         return out
 
+    def _surroundings(self, graph: RegionGraph) -> Floats:
+        """The last three terms, which are taken once, between the superpixels themselves."""
+        colour, texture, *_, lightness, chroma, _ = self.terms(graph)
+        strength = np.sqrt((colour + 0.03) * (lightness + 2 * chroma + 0.15))
+        ease = np.exp(-2 * strength / strength.mean())
+        borders = graph.borders.astype(np.float32)
 
-def _diffusion_distances(graph: RegionGraph, terms: Floats) -> Doubles:
-    """How far apart random signals stay across each edge, as they spread over the graph.
+        shares = (graph.histograms / graph.sizes[:, None, None]).astype(np.float32)
+        _diffuse(graph.edges, borders * ease, 2, shares.reshape(len(graph), -1))
+        nearby = self.terms(replace(graph, histograms=shares, sizes=np.ones(len(graph))))[0]
 
-    They even out within a region that is well enclosed, and not across its outline, even
-    where that has a gap. This stands in for the distance between leading eigenvectors.
-    """
-    if not len(graph.edges):
-        return np.zeros(0)
-    strength = np.sqrt((terms[0] + 0.03) * (terms[5] + 2 * terms[6] + 0.15))
-    weights = (
-        graph.borders / graph.borders.mean() * (np.exp(-4 * strength / strength.mean()) + 1e-4)
-    ).astype(np.float32)
-    signals = np.random.default_rng(0).random((len(graph), _PROBES), np.float32) - np.float32(0.5)
-    _diffuse(graph.edges, weights, _DIFFUSION_STEPS, signals)
-    gaps = np.linalg.norm(signals[graph.edges[:, 0]] - signals[graph.edges[:, 1]], axis=1)
-    return np.asarray(gaps / max(gaps.mean(), 1e-6), np.float64)
+        # Random signals even out within a region that is well enclosed, and not across its
+        # outline, even where that has a gap: a cheap stand-in for leading eigenvectors.
+        signals = np.random.default_rng(0).random((len(graph), _PROBES), np.float32) - 0.5
+        _diffuse(graph.edges, borders * (ease**2 + 1e-4), _DIFFUSION_STEPS, signals)
+        gaps = np.linalg.norm(signals[graph.edges[:, 0]] - signals[graph.edges[:, 1]], axis=1)
+        return np.column_stack([texture, nearby, gaps / max(gaps.mean(), 1e-6)])
 
 
 @kernel

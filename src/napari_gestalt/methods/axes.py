@@ -123,4 +123,4 @@ def rearrange(array: Array, axes: str, wanted: str) -> Array:
     dropped = [axis for axis in axes if axis not in wanted]
     array = array[(..., *[None] * (len(every) - len(axes)))]
     array = array.transpose([every.index(axis) for axis in (*dropped, *wanted)])
-    return array[(*[0] * len(dropped), ...)]
+    return array.squeeze(tuple(range(len(dropped))))
