@@ -47,8 +47,8 @@ def test_space_cuts_at_the_neck_between_like_parts():
 @EITHER_WAY
 def test_refining_beats_coarse_superpixels(by):
     image = noisy(DISC, noise=25)
-    coarse = bipartition(image, by=by, superpixels=150, refine=False)
-    assert dice(bipartition(image, by=by, superpixels=150), DISC) > dice(coarse, DISC)
+    coarse = bipartition(image, by=by, superpixel_count=150, refine=False)
+    assert dice(bipartition(image, by=by, superpixel_count=150), DISC) > dice(coarse, DISC)
 
 
 @pytest.mark.parametrize("noise", [0, 8])

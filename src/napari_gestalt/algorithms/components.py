@@ -284,10 +284,7 @@ def _join_nearest(
         least[i], parent[i] = _FAR / 2, parent[np.uint32(parent[i])]
     for run in loose:
         first, last = starts[np.uint32(run)], starts[np.uint32(run + 1)] - 1
-        piece, row = (
-            np.uint32(pieces[np.uint32(run)]),
-            int(np.uint32(first) // np.uint32(width)),
-        )
+        piece, row = (np.uint32(pieces[np.uint32(run)]), int(np.uint32(first) // np.uint32(width)))
         group = np.uint32(parent[piece])
         up, down, behind, ahead = _steps(row, image.shape)
         left, right = first - (first > row * width), last + (last + 1 < (row + 1) * width)

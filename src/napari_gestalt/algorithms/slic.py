@@ -66,16 +66,7 @@ def slic(frame: Frame, step: float, compactness: float) -> Ints:
     labels = np.empty(frame.shape, np.int32)
     work = labels.size * (frame.ndim - 1 + len(features) // 3)
     in_chunks(
-        _label_cells,
-        len(centres),
-        work,
-        features,
-        grid,
-        bounds,
-        scale,
-        centres,
-        is_live,
-        labels,
+        _label_cells, len(centres), work, features, grid, bounds, scale, centres, is_live, labels
     )
     if frame.inside is not None:
         labels *= frame.inside

@@ -26,7 +26,7 @@ def bipartition(
     *,
     by: Literal["appearance", "space"] = "appearance",
     refine: bool = True,
-    superpixels: Count = None,
+    superpixel_count: Count = None,
     axes: str | None = None,
     spacing: Spacing = None,
     mask: ArrayLike | None = None,
@@ -44,7 +44,7 @@ def bipartition(
     refine : bool
         Place the border pixel by pixel. Otherwise it follows superpixels, and objects
         smaller than one are lost.
-    superpixels : int, optional
+    superpixel_count : int, optional
         About how many superpixels to use: by default 1,000, or 3,000 in 3D. A refined cut
         by appearance uses none.
     {inputs}
@@ -72,9 +72,9 @@ def bipartition(
             return labels
         border = outer_border(frame)
         if by == "appearance":
-            side, value = _by_appearance(frame, border, refine, superpixels)
+            side, value = _by_appearance(frame, border, refine, superpixel_count)
         else:
-            side, value = _by_space(frame, refine, superpixels)
+            side, value = _by_space(frame, refine, superpixel_count)
         sides = side & (labels > 0), ~side & (labels > 0)
         if all(each.any() for each in sides):
             findings.ncut = value
@@ -85,19 +85,21 @@ def bipartition(
 
 
 def _by_appearance(
-    frame: Frame, border: Longs, refine: bool, superpixels: int | None
+    frame: Frame, border: Longs, refine: bool, superpixel_count: int | None
 ) -> tuple[Bools, float | None]:
     checkpoint("Cutting")
     side, value = class_cut(frame, border)
     if not refine:
-        pieces = over_segment(frame, superpixels)
+        pieces = over_segment(frame, superpixel_count)
         sizes, votes = region_sums(pieces, side[None].astype(np.float32))
         side = relabel(pieces, 2 * votes[:, 0] > sizes) > 0
     return side, value
 
 
-def _by_space(frame: Frame, refine: bool, superpixels: int | None) -> tuple[Bools, float | None]:
-    pieces = over_segment(frame, superpixels)
+def _by_space(
+    frame: Frame, refine: bool, superpixel_count: int | None
+) -> tuple[Bools, float | None]:
+    pieces = over_segment(frame, superpixel_count)
     checkpoint("Cutting")
     graph = affinity_graph(frame, pieces)
     if graph.size < 2:

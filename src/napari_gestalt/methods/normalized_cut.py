@@ -32,7 +32,7 @@ def normalized_cut(
     stability: Annotated[float, {"min": 0.0, "max": 1.0}] = 0.06,
     solver: Literal["multilevel", "spectral"] = "multilevel",
     split: Threshold = "best",
-    superpixels: Count = None,
+    superpixel_count: Count = None,
     axes: str | None = None,
     spacing: Spacing = None,
     mask: ArrayLike | None = None,
@@ -59,7 +59,7 @@ def normalized_cut(
         How each recursive cut is found. "spectral" is Shi and Malik's method, and slower.
     split : {"zero", "median", "best"}
         Where the spectral solver thresholds the eigenvector; "best" is at the lowest Ncut.
-    superpixels : int, optional
+    superpixel_count : int, optional
         About how many superpixels to cut between: by default 1,000, or 3,000 in 3D, and at
         least 8 for each region of the count.
     {inputs}
@@ -88,7 +88,7 @@ def normalized_cut(
     def recipe(frame: Frame, findings: Findings) -> Ints:
         if count == 1 or is_constant(frame):
             return one_region(frame)
-        pieces = over_segment(frame, superpixels, count or 2)
+        pieces = over_segment(frame, superpixel_count, count or 2)
         checkpoint("Region graph")
         graph = affinity_graph(frame, pieces)
         checkpoint("Cutting")

@@ -44,7 +44,17 @@ METHODS = {
     method.name: method
     for method in (
         Method(superpixels, "Superpixels", ("count", "size", "compactness"), outlines=True),
-        Method(normalized_cut, "Many regions", ("count",)),
+        Method(
+            normalized_cut,
+            "Many regions",
+            ("count",),
+            needs={
+                "limit": {"count": (None,)},
+                "stability": {"count": (None,), "strategy": ("recursive",)},
+                "solver": {"strategy": ("recursive",)},
+                "split": {"strategy": ("recursive",), "solver": ("spectral",)},
+            },
+        ),
         Method(bipartition, "Two parts", ("by",)),
         Method(
             dbscan,
