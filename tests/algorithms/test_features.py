@@ -23,6 +23,7 @@ def test_lab_matches_scikit_image():
         lambda image: (image.astype(np.uint16) + 33_000).astype(">u2"),
         lambda image: image.astype(np.int64) + 10**12,
         lambda image: image * 1e-60 - 3e-58,
+        lambda image: image.astype(np.float32) * np.float32(2.0**-140),
         lambda image: image.astype(np.float16),
         lambda image: image.astype(np.float32) / 255,
         np.asfortranarray,
@@ -55,9 +56,10 @@ def test_hot_and_dead_pixels_are_repaired():
     assert difference.max() < 60
 
 
-def test_a_saturated_patch_does_not_flatten_the_rest():
+@pytest.mark.parametrize(("width", "noise"), [(120, 0), (15, 0), (15, 300), (4, 300)])
+def test_a_bright_patch_does_not_flatten_the_rest(width, noise):
     image = GREY.astype(np.uint16)
-    image[:15, :15] = 65_535
+    image[:15, :width] = np.random.default_rng(0).normal(20_000, noise, (15, width))
     assert np.ptp(frame_of(image).features[0, 0, 20:]) > 80
 
 

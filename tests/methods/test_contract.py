@@ -57,6 +57,8 @@ def test_nan_is_outside_the_mask_and_what_is_outside_does_not_matter(method):
     image = GREY.astype(float)
     image[10:20, 30:50], image[40, 40] = np.nan, np.inf
     assert np.array_equal(method(image), method(GREY, mask=np.isfinite(image)))
+    image[40, 40] = np.nan
+    assert np.array_equal(method(image), method(GREY, mask=image))
 
 
 def test_progress_rises_and_its_callback_can_stop_the_work(method):

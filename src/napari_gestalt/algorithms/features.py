@@ -101,7 +101,7 @@ def _lab(rgb: Array, inside: Bools | None, used: Range) -> Floats:
 
 
 def _shift_and_scale(values: Array, offset: float, gain: float, out: Floats) -> None:
-    exact = np.result_type(values.dtype, np.float32).type
+    exact = np.result_type(values.dtype, np.float32 if 1e-30 < gain < 1e30 else np.float64).type
     with np.errstate(over="ignore", invalid="ignore"):
         np.multiply(np.subtract(values, exact(offset), dtype=exact), exact(gain), out=out)
 

@@ -20,6 +20,15 @@ def smooth(volume: Floats, sigma: float, spacing: Doubles) -> Floats:
     return volume
 
 
+def residual_noise(noise: float, sigma: float, shape: tuple[int, ...], spacing: Doubles) -> float:
+    """The standard deviation of white `noise` that is left after `smooth`."""
+    averaged = [
+        min(max(3.545 * sigma / step, 1), length)
+        for step, length in zip(spacing, shape, strict=True)
+    ]
+    return float(noise / np.sqrt(np.prod(averaged)))
+
+
 def extend_past_mask(features: Floats, inside: Bools | None, spacing: Doubles) -> Floats:
     """Continue (C, Z, Y, X) features a little way outside the mask, whose rim is no edge."""
     if inside is None:

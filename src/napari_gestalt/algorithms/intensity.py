@@ -72,7 +72,7 @@ def measure_range(channel: Array, inside: Bools | None, pixels: Longs) -> Range:
     # A median of three leaves hot pixels out of the percentiles.
     values = np.sort(np.fmin(np.fmax(centre, np.fmin(before, after)), np.fmax(before, after)))
     noise = _noise(after[paired] - centre[paired])
-    values = _without_saturation(values)
+    values = _without_glare(values, noise)
     low, lower, median, upper, high = (
         float(values[round(share * (len(values) - 1))])
         for share in (_TAIL, 0.01, 0.5, 0.99, 1 - _TAIL)
@@ -122,13 +122,14 @@ def _noise(differences: Doubles) -> float:
     return float(kept.mean() / 0.93) if len(kept) else 0.0  # 0.93 makes it exact for a Gaussian.
 
 
-def _without_saturation(values: Doubles) -> Doubles:
-    """Drop a plateau far above the other sorted values, which would flatten them."""
-    rest = values[: np.searchsorted(values, values[-1])]
-    if len(rest) < len(values) / 2:
-        return values
-    low, high = rest[int(_TAIL * len(rest))], rest[int((1 - _TAIL) * len(rest))]
-    return rest if 0 < high - low < (values[-1] - low) / 3 else values
+def _without_glare(values: Doubles, noise: float) -> Doubles:
+    """Drop a saturated patch or bright debris, which would flatten the other sorted values."""
+    low, stride = values[int(_TAIL * len(values))], 1 + len(values) // 2000
+    plateau = int(np.searchsorted(values, values[-1]))
+    first = max(min(len(values) * 9 // 10, plateau - stride), len(values) // 2)
+    below, above = values[first : len(values) - stride] - low, values[first + stride :] - low
+    gaps = np.flatnonzero((above > 3 * below) & (below > 2 * _NOISE_SPAN * noise))
+    return values[: first + gaps[0] + 1] if len(gaps) else values
 
 
 def _is_correlated(first: Doubles, second: Doubles) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..algorithms.arrays import Array, Doubles, Ints
+from ..algorithms.progress import checkpoint
 
 _MOST_GUESSED_CHANNELS = 4
 
@@ -76,7 +77,7 @@ class Layout:
         if "T" in self.axes:
             image = image[(slice(None),) * self.axes.index("T") + (time,)]
         axes = self.axes.replace("T", "").replace("S", "C")
-        channels = rearrange(np.asarray(image), axes, "CZYX")
+        channels = rearrange(load(image), axes, "CZYX")
         return channels[:3] if "S" in self.axes else channels
 
     def join_frames(self, frames: Iterable[Ints | None]) -> Ints:
@@ -115,6 +116,14 @@ class Layout:
         finest = min(steps.values(), default=1.0)
         # Rounded, because the same ratio differs in its last digits from unit to unit.
         return np.round([steps.get(axis, finest) / finest for axis in "ZYX"], 5), finest
+
+
+def load(image: Any) -> Array:
+    """`image` in memory. A dask array passes a checkpoint before each of its tasks."""
+    if hasattr(image, "dask"):
+        # Passed to this call alone: dask's own way registers a callback for every thread.
+        image = image.compute(callbacks=[(None, None, lambda *_: checkpoint(), None, None)])
+    return np.asarray(image)
 
 
 def rearrange(array: Array, axes: str, wanted: str) -> Array:

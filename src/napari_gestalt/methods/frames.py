@@ -13,7 +13,7 @@ from ..algorithms.features import fit_scaling, make_frame
 from ..algorithms.frame import Frame
 from ..algorithms.progress import checkpoint, listening
 from .axes import Layout
-from .report import Findings, Report
+from .report import Details, Findings, Report
 
 T = TypeVar("T")
 Spacing = Sequence[float] | None
@@ -21,6 +21,11 @@ Recipe = Callable[[Frame, Findings], Ints]
 
 MOST_PIXELS = 2**30
 """In one frame. It keeps every index and label within int32."""
+
+
+def covers(mask: Array) -> Bools:
+    """Where a mask is neither 0 nor NaN."""
+    return np.asarray((mask > 0) | (mask < 0))
 
 
 class Stack:
@@ -56,7 +61,7 @@ class Stack:
     def _load(self, time: int) -> tuple[Array, Bools | None]:
         checkpoint()
         channels = self.layout.frame(self._image, time)
-        inside = None if self._mask is None else self._mask[time] != 0
+        inside = None if self._mask is None else covers(self._mask[time])
         if channels.dtype.kind == "f":
             finite = np.isfinite(channels).all(axis=0)
             inside = finite if inside is None else inside & finite
@@ -91,7 +96,8 @@ def each_frame(
     progress, frames = _Progress(report, stack.frame_count), iter(stack)
     for _ in range(stack.frame_count):
         with listening(progress):
-            frame, findings = next(frames), Findings()
+            frame = next(frames)
+            findings = Findings(details=Details() if report.keep_details else None)
             result = work(frame, findings) if frame.pixel_count else None
         report.frames.append(findings)
         yield result
