@@ -20,7 +20,9 @@ def compare(title, cases):
     """Print the mean over `cases`, each of which is named calls and their truths."""
     rows = {}
     for calls, truths in cases:
-        for name, (seconds, labels) in harness.side_by_side(calls).items():
+        for name, call in calls.items():
+            # One at a time: OpenMP's threads spin on for a while, and would slow the next in turn.
+            seconds, labels = harness.side_by_side({name: call})[name]
             scores = 1e3 * seconds, gestalt.metrics.asa(labels, truths), len(np.unique(labels))
             rows.setdefault(name, []).append(scores)
     means = {name: np.mean(scores, axis=0) for name, scores in rows.items()}

@@ -1,6 +1,6 @@
 """Connected pieces, by union-find: of a graph, and of a label image."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -51,16 +51,16 @@ def absorb_fragments(labels: Ints, features: Floats, colours: Floats, large: flo
     parent = np.arange(runs.piece_count, dtype=np.int32)
     # Fragments may join only each other, but every pass halves the groups that are left.
     while len(loose):
-        checkpoint()
-        loose = _join_nearest(
-            runs.image, runs.starts, runs.labels, runs.pieces, loose, means, stays, parent
+        least, nearest = np.empty(len(loose), np.float32), np.empty(len(loose), np.int32)
+        in_chunks(
+            _probe, len(loose), 24 * len(loose), *runs[:4], loose, means, parent, least, nearest
         )
+        loose = _join_nearest(runs.pieces, loose, least, nearest, stays, parent)
     _number_trees(parent)
     return runs.paint(parent)
 
 
-@dataclass(frozen=True)
-class _Runs:
+class _Runs(NamedTuple):
     """Stretches of one label along a row, and the connected piece that each belongs to."""
 
     image: Ints  # Each pixel's run.
@@ -83,7 +83,7 @@ class _Runs:
         in_chunks(
             _link_runs,
             len(rows),
-            rows.size // 2,
+            8 * len(labels),
             rows,
             image.shape[1],
             first,
@@ -118,16 +118,11 @@ def _root(parent: Ints, node: int) -> int:
 
 
 @kernel
-def _join(parent: Ints, first: int, second: int) -> None:
-    """The lower root wins, so that a parent always comes before its children."""
-    first, second = _root(parent, first), _root(parent, second)
-    parent[np.uint32(max(first, second))] = min(first, second)
-
-
-@kernel
 def _join_pairs(parent: Ints, pairs: Ints) -> None:
+    """The lower root wins, so that a parent always comes before its children."""
     for i in range(len(pairs)):
-        _join(parent, pairs[i, 0], pairs[i, 1])
+        one, another = _root(parent, pairs[i, 0]), _root(parent, pairs[i, 1])
+        parent[np.uint32(max(one, another))] = min(one, another)
 
 
 @kernel
@@ -266,48 +261,66 @@ def _describe_pieces(
 
 
 @kernel
-def _join_nearest(
+def _probe(
+    start: int,
+    stop: int,
     image: Ints,
     starts: Ints,
     labels: Ints,
     pieces: Ints,
     loose: Ints,
     means: Floats,
-    stays: Bools,
-    parent: Ints,
-) -> Ints:
-    """Join each group of `loose` runs to its nearest neighbour, and return those still loose."""
+    groups: Ints,
+    least: Floats,
+    nearest: Ints,
+) -> None:
+    """For each loose run, the nearest piece of another group at its ends, and how far it is."""
     planes, _, width = image.shape
     flat = image.reshape(-1)
-    least, nearest = np.empty(len(parent), np.float32), np.zeros(len(parent), np.int32)
-    for i in range(len(parent)):
-        least[i], parent[i] = _FAR / 2, parent[np.uint32(parent[i])]
-    for run in loose:
+    for i in range(start, stop):
+        run = loose[i]
         first, last = starts[np.uint32(run)], starts[np.uint32(run + 1)] - 1
-        piece, row = (np.uint32(pieces[np.uint32(run)]), int(np.uint32(first) // np.uint32(width)))
-        group = np.uint32(parent[piece])
+        piece, row = np.uint32(pieces[np.uint32(run)]), int(np.uint32(first) // np.uint32(width))
         up, down, behind, ahead = _steps(row, image.shape)
         left, right = first - (first > row * width), last + (last + 1 < (row + 1) * width)
         probes = (left, right, first + up, last + down, last + behind, first + ahead)
-        best, choice = least[group], nearest[group]
+        best, choice = _FAR, 0
         for side in range(6 if planes > 1 else 4):
             other = np.uint32(flat[np.uint32(probes[side])])
             beside = np.uint32(pieces[other])
-            distance = np.float32((labels[other] == 0) | (parent[beside] == group)) * _FAR
+            distance = np.float32((labels[other] == 0) | (groups[beside] == groups[piece])) * _FAR
             for c in range(means.shape[1]):
                 distance += (means[piece, c] - means[beside, c]) ** 2
-            choice += (distance < best) * (beside + 1 - choice)
+            choice += (distance < best) * (pieces[other] - choice)
             best = min(distance, best)
-        least[group], nearest[group] = best, choice
+        least[i], nearest[i] = best, choice
+
+
+@kernel
+def _join_nearest(
+    pieces: Ints, loose: Ints, least: Floats, nearest: Ints, stays: Bools, parent: Ints
+) -> Ints:
+    """Join each group of `loose` runs to its nearest neighbour, and return those still loose.
+
+    Before and after, each piece's parent is the root of its group.
+    """
+    best, choice = np.empty(len(parent), np.float32), np.empty(len(parent), np.int32)
+    best[:] = _FAR
+    for i in range(len(loose)):
+        group = np.uint32(parent[np.uint32(pieces[np.uint32(loose[i])])])
+        choice[group] += (least[i] < best[group]) * (nearest[i] - choice[group])
+        best[group] = min(least[i], best[group])
     for i in range(len(parent)):
-        if nearest[i]:
-            one, another = _root(parent, i), _root(parent, nearest[i] - 1)
-            stays[min(one, another)] = stays[one] or stays[another]
-            _join(parent, one, another)
+        if best[i] < _FAR:
+            one, another = _root(parent, i), _root(parent, choice[i])
+            stays[min(one, another)] = stays[one] | stays[another]
+            parent[max(one, another)] = min(one, another)
         elif parent[i] == i:
             stays[i] = True  # An island of the mask, if it was loose.
-    kept = 0
+    for i in range(len(parent)):
+        parent[i] = parent[np.uint32(parent[i])]
+    kept = np.uint64(0)
     for run in loose:
         loose[kept] = run
-        kept += not stays[_root(parent, pieces[run])]
+        kept += np.uint64(not stays[np.uint32(parent[np.uint32(pieces[np.uint32(run)])])])
     return loose[:kept]

@@ -15,6 +15,7 @@ from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 from .progress import checkpoint
 
@@ -23,9 +24,13 @@ T = TypeVar("T")
 
 # Pixels' worth of work in one task: enough to repay waking a thread, and little enough
 # that checkpoints come often.
-_LEAST_WORK = 60_000
+_LEAST_WORK = 100_000
 _MOST_WORK = 1_000_000
 _TASKS = 16
+
+# Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise each call
+# gets its arrays afresh from the system, which takes a third of the time on a small image.
+np.empty(24 << 20, np.uint8)
 
 
 def kernel(function: F) -> F:

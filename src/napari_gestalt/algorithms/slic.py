@@ -95,7 +95,7 @@ def _fit_centres(
     samples = np.zeros((cells, 3 + -(-len(features) // 3) * 3, count), np.float32)
     is_inside = np.empty((cells, count), bool)
     sums, sizes = np.empty(samples.shape[:2]), np.empty(cells)
-    work = samples.size // 4
+    work = samples.size
     in_chunks(
         _sample_cells,
         cells,

@@ -24,7 +24,7 @@ def superpixels(
     *,
     count: Count = None,
     size: Size = None,
-    compactness: Annotated[float, {"min": 0.1, "max": 1000.0}] = 10.0,
+    compactness: Annotated[float, {"min": 0.1, "max": 1000.0}] = 12.0,
     smoothing: Annotated[float, {"min": 0.0, "max": 20.0}] = 0.0,
     axes: str | None = None,
     spacing: Spacing = None,
