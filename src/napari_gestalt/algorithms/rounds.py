@@ -5,6 +5,7 @@ to the distances that remain, and the clusters that it forms are measured afresh
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,19 @@ _SHARE_OF_MODE = 0.6
 _LEAST_GROWTH = 1.1
 _SPECK = 0.05
 _LEAST_DISTANCE = 1e-6
+
+
+class Merging(NamedTuple):
+    """What to merge: the finest regions, their graph, its distance and where to stop.
+
+    `size` is the typical diameter that the distance assumes, if it assumes one.
+    """
+
+    leaves: Ints
+    graph: RegionGraph
+    distance: Distance
+    eps: float
+    size: float | None
 
 
 def inverse_gaussian_mode(mean: Array, mean_inverse: Array) -> Array:
