@@ -13,33 +13,34 @@ import numpy as np
 from .arrays import Doubles, Floats
 from .basins import basins
 from .components import components
-from .filters import extend_past_mask, smooth
+from .filters import extend_past_mask, residual_noise, smooth
 from .frame import Frame
 from .progress import checkpoint
 from .region_graph import RegionGraph, region_graph
 from .ridges import relief, ridge_scale, ridge_strength
-from .rounds import Merging, merge_in_rounds
+from .rounds import Merging, build_tree
 from .shapes import diameters, typical_diameter
 
 # Each term's power, and the floor that is added to it first. Fitted on the first eight slices
 # of the ISBI 2012 stack and on synthetic fluorescent tissue.
 _TERMS = {
-    "height": (1.0, 0.1),
-    "gaps": (0.0, 0.03),
-    "fine ridge": (0.0, 0.03),
-    "bend along the ridge": (0.0, 0.02),
-    "coarse ridge": (0.0, 0.03),
-    "rise from the brighter side": (0.0, 0.1),
-    "rise from the darker side": (0.0, 0.1),
-    "brighter side": (0.0, 0.1),
-    "texture": (0.0, 0.01),
-    "smaller diameter": (0.1, 0.0),
-    "larger diameter": (0.0, 0.0),
-    "contact": (0.0, 0.0),
-    "enclosure": (0.0, 0.05),
+    "gaps": (-0.11, 0.03),
+    "fine ridge": (0.12, 0.03),
+    "bend along the ridge": (-0.5, 0.02),
+    "coarse ridge": (0.39, 0.03),
+    "rise from the brighter side": (0.25, 0.1),
+    "rise from the darker side": (0.09, 0.1),
+    "brighter side": (0.09, 0.1),
+    "texture": (-0.63, 0.01),
+    "smaller diameter": (0.05, 0.0),
+    "larger diameter": (-0.06, 0.0),
+    "contact": (0.04, 0.0),
+    "enclosure": (0.59, 0.05),
+    "typical bend": (-0.56, 0.0),
+    "noise": (0.17, 0.03),
 }
 _POWERS, _FLOORS = np.array(list(_TERMS.values())).T.copy()
-_EPS = 0.6
+_EPS = 3.8
 _SMOOTHING = 0.7  # Of the ridges' own scale.
 _GAP_HEIGHT = 0.2
 _LARGE = 40.0  # In sigmas: the diameter beyond which a region is no likelier to be a whole cell.
@@ -58,30 +59,34 @@ def prepare_membranes(frame: Frame, size: float | None) -> Merging:
         leaves = leaves.astype(np.int32)
         return Merging(leaves, region_graph(frame, leaves), lambda graph: graph.borders, _EPS, size)
     sigma = _SMOOTHING * scale
-    near, far = relief(volume, frame.inside, frame.spacing, sigma)
+    near, far, height = relief(volume, frame.inside, frame.spacing, sigma)
     leaves = basins(-near, frame.inside)
     maps = _border_maps(near, far, frame.spacing, sigma)
-    graph = region_graph(replace(frame, features=np.stack([far, maps[2]])), leaves, maps)
-    merging = Merging(leaves, graph, partial(_distance, frame=frame, sigma=sigma), _EPS, size)
+    graph = region_graph(replace(frame, features=np.stack([far, maps[1]])), leaves, maps)
+    # These two say how much to doubt every border of this image.
+    ridge, bend = graph.cues[:, 1:3].sum(axis=0) + 1e-9
+    noise = residual_noise(frame.noise, sigma, frame.shape, frame.spacing) / height
+    distance = partial(_distance, frame=frame, sigma=sigma, clutter=(bend / ridge, noise))
+    merging = Merging(leaves, graph, distance, _EPS, size)
     return merging if size is None else merging._replace(eps=_eps_for(size, merging, frame))
 
 
 def _border_maps(near: Floats, far: Floats, spacing: Doubles, sigma: float) -> Floats:
-    """The first five terms at each pixel, and the level from which the rises are taken."""
-    maps = np.empty((6, *near.shape), np.float32)
-    maps[0], maps[1], maps[5] = np.clip(near, 0, 1.5), near < _GAP_HEIGHT, far
+    """The first four terms at each pixel, and the level from which the rises are taken."""
+    maps = np.empty((5, *near.shape), np.float32)
+    maps[0], maps[4] = near < _GAP_HEIGHT, far
     checkpoint()
-    maps[2], maps[3] = ridge_strength(near, spacing, sigma)
-    maps[4] = ridge_strength(smooth(near, 3**0.5 * sigma, spacing), spacing, 2 * sigma)[0]
+    maps[1], maps[2] = ridge_strength(near, spacing, sigma)
+    maps[3] = ridge_strength(smooth(near, 3**0.5 * sigma, spacing), spacing, 2 * sigma)[0]
     return maps
 
 
-def _distance(graph: RegionGraph, frame: Frame, sigma: float) -> Doubles:
-    logs = np.log(np.maximum(_terms(graph, frame, sigma), 0) + _FLOORS[:, None])
+def _distance(graph: RegionGraph, frame: Frame, sigma: float, clutter: tuple[float, float]) -> Doubles:
+    logs = np.log(np.maximum(_terms(graph, frame, sigma, clutter), 0) + _FLOORS[:, None])
     return np.asarray(np.exp(np.einsum("k,ke->e", _POWERS, logs)))
 
 
-def _terms(graph: RegionGraph, frame: Frame, sigma: float) -> Doubles:
+def _terms(graph: RegionGraph, frame: Frame, sigma: float, clutter: tuple[float, float]) -> Doubles:
     """The terms, in the order of their table, for each edge."""
     u, v = graph.edges.T.astype(np.intp)
     *along_border, level = graph.mean_cues.T
@@ -101,6 +106,7 @@ def _terms(graph: RegionGraph, frame: Frame, sigma: float) -> Doubles:
             np.minimum(larger / sigma, _LARGE),
             graph.borders ** (1 / max(frame.ndim - 1, 1)) / smaller,
             1 - graph.borders / np.minimum(outlines[u], outlines[v]),
+            *(np.full(len(u), term) for term in clutter),
         ]
     )
 
@@ -108,11 +114,11 @@ def _terms(graph: RegionGraph, frame: Frame, sigma: float) -> Doubles:
 def _eps_for(size: float, merging: Merging, frame: Frame) -> float:
     """The Eps nearest to the default at which the typical diameter is about `size`."""
     graph = merging.graph
-    merges, heights, _ = merge_in_rounds(graph, merging.distance)
-    levels = np.unique(np.append(heights, merging.eps))
+    tree, _ = build_tree(merging)
+    levels = np.unique(np.append(tree.heights, merging.eps))
 
     def typical(eps: float) -> float:
-        groups = components(len(graph), merges[: np.searchsorted(heights, eps, "right")])
+        groups = components(len(graph), tree.merges[: tree.steps(eps)])
         return typical_diameter(frame, np.bincount(groups, graph.sizes))
 
     found, default = typical(merging.eps), int(np.searchsorted(levels, merging.eps))

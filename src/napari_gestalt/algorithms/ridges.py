@@ -11,7 +11,7 @@ from .scale_space import scales
 
 _NOISE_FLOOR = 1.2  # Noise seldom bends this much, in deviations of what smoothing leaves of it.
 _LEAST_ENERGY = 1e-3
-_FINE_LEANING = 1.5
+_FINE_LEANING = 1.0
 _BACKGROUND, _NEIGHBOURHOOD = 8.0, 24.0  # In sigmas.
 
 
@@ -41,10 +41,11 @@ def ridge_scale(
 
 def relief(
     volume: Floats, inside: Bools | None, spacing: Doubles, sigma: float
-) -> tuple[Floats, Floats]:
+) -> tuple[Floats, Floats, float]:
     """`volume` smoothed by `sigma`, less its near and its far surroundings.
 
     Both are in units of the height of the ridges nearby, so that lighting does not matter.
+    The third result is that height over the whole image.
     """
     fine = smooth(volume, sigma, spacing)
     grid = CoarseGrid(volume.shape, spacing, _BACKGROUND * sigma / 2)
@@ -61,7 +62,7 @@ def relief(
     gain = grid.enlarge(weight / height)
     near *= gain
     far *= gain
-    return near, far
+    return near, far, float(moments[1].mean() / moments[0].mean())
 
 
 def ridge_strength(volume: Floats, spacing: Doubles, sigma: float) -> tuple[Floats, Floats]:
