@@ -68,7 +68,7 @@ def test_noise_joins_the_cluster_of_lowest_outlier_factor(most_lof, expected):
 
 
 def test_rounds_measure_clusters_afresh():
-    merges, heights = merge_in_rounds(graph_of([0, 1, 10, 12]), single_pass.colour_distances)
+    merges, heights, _, _ = merge_in_rounds(graph_of([0, 1, 10, 12]), single_pass.colour_distances)
     assert merges[:2].tolist() == [[0, 1], [2, 3]]
     assert heights.tolist() == [1, 2, 10.5]
 
@@ -82,6 +82,6 @@ def test_rounds_are_few_when_all_distances_tie():
 
     star = [(0, i) for i in range(1, 2000)]
     for edges in (None, star):
-        merges, _ = merge_in_rounds(graph_of(np.zeros(2000), edges), distance)
+        merges, *_ = merge_in_rounds(graph_of(np.zeros(2000), edges), distance)
         assert len(merges) == 1999
     assert len(calls) < 50

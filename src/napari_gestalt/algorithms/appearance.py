@@ -6,6 +6,7 @@ from math import gcd
 import numpy as np
 
 from .arrays import Doubles, Floats, Ints, Longs
+from .curvature import gradients
 from .filters import extend_past_mask, smooth
 from .frame import Frame
 from .intensity import spread_indices
@@ -30,17 +31,8 @@ def describe(frame: Frame, labels: Ints) -> RegionGraph:
     fine_light = _lightness(frame, fine)
     coarse_light = smooth(fine_light, (_COARSE**2 - _FINE**2) ** 0.5, frame.spacing)
     maps = np.empty((3, *frame.shape), np.float32)
-    rows, spacing = frame.shape[0] * frame.shape[1], frame.spacing
-    in_chunks(_gradients, rows, fine.size // 2, fine, light_axis(frame), spacing, maps[:2])
-    in_chunks(
-        _gradients,
-        rows,
-        labels.size // 2,
-        coarse_light[None],
-        np.ones(1, np.float32),
-        spacing,
-        maps[2:],
-    )
+    gradients(fine, light_axis(frame), frame.spacing, maps[:2])
+    gradients(coarse_light[None], np.ones(1, np.float32), frame.spacing, maps[2:])
     graph = region_graph(frame, labels, maps)
     del maps
 
@@ -96,39 +88,6 @@ def _histograms(points: Floats, nodes: Ints, count: int) -> Floats:
         nodes.astype(np.int64) * _BINS + nearest_centre(points, centres), minlength=count * _BINS
     )
     return counts.reshape(count, _BINS).astype(np.float32)
-
-
-@kernel
-def _gradients(
-    start: int, stop: int, features: Floats, light: Floats, spacing: Doubles, out: Floats
-) -> None:
-    """Fill `out` with the size of the gradient along `light` and, if it has room, across it."""
-    channels, planes, height, width = features.shape
-    along, squares = np.empty(width, np.float32), np.empty(width, np.float32)
-    for row in range(start, stop):
-        z, y = row // height, row % height
-        lightness = out[0, z, y]
-        lightness[:], squares[:] = 0, 0
-        for axis in range(0 if planes > 1 else 1, 3):
-            dz, dy, dx = int(axis == 0), int(axis == 1), int(axis == 2)
-            half = np.float32(0.5 / spacing[axis])
-            along[:] = 0
-            inner, inner_squares = along[dx:], squares[dx:]
-            for c in range(channels):
-                before = features[c, max(z - dz, 0), max(y - dy, 0)]
-                after = features[c, min(z + dz, planes - 1), min(y + dy, height - 1), 2 * dx :]
-                weight = light[c]
-                for x in range(len(after)):
-                    slope = half * (after[x] - before[x])
-                    inner[x] += weight * slope
-                    inner_squares[x] += slope * slope
-            for x in range(width):
-                lightness[x] += along[x] * along[x]
-        if len(out) > 1:
-            for x in range(width):
-                out[1, z, y, x] = np.sqrt(max(squares[x] - lightness[x], np.float32(0)))
-        for x in range(width):
-            lightness[x] = np.sqrt(lightness[x])
 
 
 @kernel

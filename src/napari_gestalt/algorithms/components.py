@@ -30,7 +30,12 @@ def relabel(labels: Ints, table: Array) -> Ints:
     return out
 
 
-def label_pieces(labels: Ints) -> Ints:
+def region_sizes(labels: Ints) -> Longs:
+    """The number of pixels with each label from 1 up."""
+    return np.bincount(labels[labels > 0])[1:]
+
+
+def label_pieces(labels: Array) -> Ints:
     """Number the face-connected pieces of a (Z, Y, X) image's labels from 1; 0 stays 0."""
     runs = _Runs.of(labels.astype(np.int32, order="C"))
     return runs.paint(np.arange(runs.piece_count, dtype=np.int32))

@@ -1,9 +1,15 @@
-"""How an image bends within each plane, which tells blobs from ridges and edges."""
+"""An image's slope, and how it bends, which tells blobs from ridges and edges."""
 
 import numpy as np
 
 from .arrays import Doubles, Floats
 from .kernels import in_chunks, kernel
+
+
+def gradients(features: Floats, light: Floats, spacing: Doubles, out: Floats) -> None:
+    """Fill `out` with the size of the gradient along `light` and, if it has room, across it."""
+    rows = features.shape[1] * features.shape[2]
+    in_chunks(_gradients, rows, features.size // 2, features, light, spacing, out)
 
 
 def curvatures(volume: Floats, spacing: Doubles) -> Floats:
@@ -39,3 +45,35 @@ def _curvatures(start: int, stop: int, volume: Floats, spacing: Doubles, out: Fl
             xy = (rows[0, x] + rows[2, x + 2] - rows[0, x + 2] - rows[2, x]) * per_xy
             gap = np.sqrt((xx - yy) ** 2 + xy**2)
             lower[x], higher[x] = xx + yy - gap, xx + yy + gap
+
+
+@kernel
+def _gradients(
+    start: int, stop: int, features: Floats, light: Floats, spacing: Doubles, out: Floats
+) -> None:
+    channels, planes, height, width = features.shape
+    along, squares = np.empty(width, np.float32), np.empty(width, np.float32)
+    for row in range(start, stop):
+        z, y = row // height, row % height
+        lightness = out[0, z, y]
+        lightness[:], squares[:] = 0, 0
+        for axis in range(0 if planes > 1 else 1, 3):
+            dz, dy, dx = int(axis == 0), int(axis == 1), int(axis == 2)
+            half = np.float32(0.5 / spacing[axis])
+            along[:] = 0
+            inner, inner_squares = along[dx:], squares[dx:]
+            for c in range(channels):
+                before = features[c, max(z - dz, 0), max(y - dy, 0)]
+                after = features[c, min(z + dz, planes - 1), min(y + dy, height - 1), 2 * dx :]
+                weight = light[c]
+                for x in range(len(after)):
+                    slope = half * (after[x] - before[x])
+                    inner[x] += weight * slope
+                    inner_squares[x] += slope * slope
+            for x in range(width):
+                lightness[x] += along[x] * along[x]
+        if len(out) > 1:
+            for x in range(width):
+                out[1, z, y, x] = np.sqrt(max(squares[x] - lightness[x], np.float32(0)))
+        for x in range(width):
+            lightness[x] = np.sqrt(lightness[x])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Array, Bools, Doubles, Floats
+from .arrays import Array, Bools, Bytes, Doubles, Floats
 from .colour import rgb_to_lab
 from .frame import Frame
 from .intensity import Range, measure_range, neighbour_extremes, sample_pixels, widest
@@ -53,21 +53,42 @@ def make_frame(
     """Scale (C, Z, Y, X) `channels`. Those with no signal are left out."""
     live = [index for index, each in enumerate(scaling.ranges) if each.has_signal]
     if not live:
-        return Frame(np.zeros((1, *channels.shape[1:]), np.float32), inside, spacing, unit)
+        return Frame(
+            np.zeros((1, *channels.shape[1:]), np.float32),
+            inside,
+            spacing,
+            unit,
+            channel_count=len(channels),
+        )
     # Dividing by the root of their number keeps distances alike for any number of channels.
     weight = len(live) ** -0.5
-    noises = [each.noise / (each.high - each.low) for each in scaling.ranges if each.has_signal]
-    noise = round(FULL_SCALE * weight * float(np.linalg.norm(noises)), 3)
+    used = [scaling.ranges[index] for index in live]
+    noises = tuple(round(FULL_SCALE * each.noise / (each.high - each.low), 3) for each in used)
+    noise = weight * float(np.linalg.norm(noises))
     if scaling.is_colour:
-        features = _lab(channels, inside, scaling.ranges[0])
-    else:
-        features = np.empty((len(live), *channels.shape[1:]), np.float32)
-        for feature, index in zip(features, live, strict=True):
-            checkpoint()
-            _scale_channel(channels[index], inside, scaling.ranges[index], feature)
-        if len(live) > 1:
-            features *= np.float32(weight)
-    return Frame(features, inside, spacing, unit, scaling.is_colour, noise)
+        rgb = _in_eight_bits(channels, scaling.ranges[0])
+        lab = rgb_to_lab(rgb)
+        if inside is not None:
+            np.copyto(lab, 0, where=~inside)
+        return Frame(
+            lab, inside, spacing, unit, is_colour=True, noise=noise, rgb=rgb, channel_count=3
+        )
+    features = np.empty((len(live), *channels.shape[1:]), np.float32)
+    for feature, index in zip(features, live, strict=True):
+        checkpoint()
+        _scale_channel(channels[index], inside, scaling.ranges[index], feature)
+    if len(live) > 1:
+        features *= np.float32(weight)
+    return Frame(
+        features,
+        inside,
+        spacing,
+        unit,
+        noise=noise,
+        channels=tuple(live),
+        channel_noises=noises,
+        channel_count=len(channels),
+    )
 
 
 def _is_plain_rgb(rgb: Array, inside: Bools | None) -> bool:
@@ -89,15 +110,12 @@ def _black_to_white(used: Range) -> Range:
     return used
 
 
-def _lab(rgb: Array, inside: Bools | None, used: Range) -> Floats:
-    if rgb.dtype != np.uint8 or (used.low, used.high) != (0, 255):
-        scaled = np.empty(rgb.shape, np.float32)
-        _shift_and_scale(rgb, used.low, 255 / (used.high - used.low), scaled)
-        rgb = np.clip(np.nan_to_num(scaled, copy=False) + 0.5, 0, 255).astype(np.uint8)
-    lab = rgb_to_lab(rgb)
-    if inside is not None:
-        np.copyto(lab, 0, where=~inside)
-    return lab
+def _in_eight_bits(rgb: Array, used: Range) -> Bytes:
+    if rgb.dtype == np.uint8 and (used.low, used.high) == (0, 255):
+        return rgb
+    scaled = np.empty(rgb.shape, np.float32)
+    _shift_and_scale(rgb, used.low, 255 / (used.high - used.low), scaled)
+    return np.asarray(np.clip(np.nan_to_num(scaled, copy=False) + 0.5, 0, 255), np.uint8)
 
 
 def _shift_and_scale(values: Array, offset: float, gain: float, out: Floats) -> None:

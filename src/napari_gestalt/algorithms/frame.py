@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Bools, Doubles, Floats
+from .arrays import Bools, Bytes, Doubles, Floats
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,12 @@ class Frame:
         Whether the features are Lab.
     noise : float
         The standard deviation of pixel noise in the features, over all channels.
+    channels, channel_noises : tuple
+        Outside colour: each feature's channel in the image, and its noise on a full scale.
+    channel_count : int
+        The image's channels, those without signal included.
+    rgb : (3, Z, Y, X) uint8 or None
+        A colour image's samples.
     """
 
     features: Floats
@@ -35,6 +41,10 @@ class Frame:
     unit: float = 1.0
     is_colour: bool = False
     noise: float = 0.0
+    channels: tuple[int, ...] = (0,)
+    channel_noises: tuple[float, ...] = (0.0,)
+    rgb: Bytes | None = None
+    channel_count: int = 1
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -51,6 +61,11 @@ class Frame:
     def pixel_count(self) -> int:
         """The number of pixels inside the mask."""
         return self.features[0].size if self.inside is None else int(np.count_nonzero(self.inside))
+
+    @property
+    def pixel_volume(self) -> float:
+        """A pixel's area, or a voxel's volume."""
+        return float(self.spacing[np.array(self.shape) > 1].prod())
 
     def length(self, size: float) -> float:
         """Convert a length from the user's unit, dropping that unit's rounding error."""

@@ -43,6 +43,10 @@ class MergeTree:
         """The least Eps at which that many merges hold."""
         return float(self.heights[steps - 1]) if steps else 0.0
 
+    def regions(self, steps: int) -> Ints:
+        """Each node's region, from 0, after that many merges."""
+        return components(self.leaf_count, self.merges[:steps])
+
     def labels(self, steps: int) -> Ints:
         """The regions after that many merges, in one pass over the pixels."""
-        return relabel(self.leaves, components(self.leaf_count, self.merges[:steps]) + 1)
+        return relabel(self.leaves, self.regions(steps) + 1)

@@ -38,14 +38,14 @@ class RegionDistance:
     """The distances across the borders of `graph`, and of any merging of it.
 
     Beyond `eps`, people tend to see two regions. It is lower in grey, where regions differ less.
+    Regions count as large or small beside `area`, in pixels: by default, the image's.
     """
 
-    def __init__(self, frame: Frame, labels: Ints) -> None:
+    def __init__(self, frame: Frame, labels: Ints, area: float | None = None) -> None:
         graph = describe(frame, labels)
         self._light = light_axis(frame)
-        spacing = frame.spacing[np.array(frame.shape) > 1]
-        self._pixel_volume, self._ndim = float(spacing.prod()), frame.ndim
-        self._area = float(graph.sizes.sum())
+        self._pixel_volume, self._ndim = frame.pixel_volume, frame.ndim
+        self._area = float(graph.sizes.sum()) if area is None else area
         lightness, chroma, _ = graph.cues.sum(axis=0)
         share = chroma / max(lightness, 1e-9)
         self.eps = round(float(np.interp(share, (0, _COLOURFUL), (_GREY_EPS, _COLOUR_EPS))), 3)

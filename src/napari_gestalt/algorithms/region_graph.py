@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .arrays import Array, Doubles, Floats, Ints, Longs
+from .arrays import Array, Bools, Doubles, Floats, Ints, Longs
 from .frame import Frame
 from .kernels import in_chunks, kernel
 
@@ -49,9 +49,23 @@ class RegionGraph:
         """(E, K) mean strength along each border."""
         return self.cues / self.borders[:, None]
 
+    def subset(self, is_kept: Bools) -> "RegionGraph":
+        """The graph of the regions that are kept, in their order."""
+        inner = is_kept[self.edges].all(axis=1)
+        edges = (np.cumsum(is_kept, dtype=np.int32) - 1)[self.edges[inner]]
+        histograms = self.histograms[is_kept] if self.histograms.size else self.histograms
+        return RegionGraph(
+            self.sizes[is_kept],
+            self.sums[is_kept],
+            edges,
+            self.borders[inner],
+            self.cues[inner],
+            histograms,
+        )
+
     def merged(self, groups: Ints) -> "RegionGraph":
         """The graph in which node ``i`` has become part of node ``groups[i]``."""
-        count = int(groups.max()) + 1
+        count = int(groups.max(initial=-1)) + 1
         edges, into = distinct_edges(groups.take(self.edges))
         return RegionGraph(
             add_rows(self.sizes, groups, count),
@@ -70,8 +84,7 @@ def region_graph(frame: Frame, labels: Ints, maps: Floats | None = None) -> Regi
     """
     maps = np.zeros((0, *labels.shape), np.float32) if maps is None else maps
     sizes, sums = region_sums(labels, frame.features)
-    spacing = np.where(np.array(labels.shape) > 1, frame.spacing, 1.0)
-    areas = spacing.prod() / spacing
+    areas = frame.pixel_volume / frame.spacing
     flat, flat_maps = labels.reshape(-1), maps.reshape(len(maps), labels.size)
 
     def borders_of(start: int, stop: int) -> tuple[Ints, Doubles]:

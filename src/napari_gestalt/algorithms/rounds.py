@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Array, Bools, Doubles, Ints
-from .components import components
+from .components import components, relabel
 from .kernels import kernel
+from .merge_tree import MergeTree
 from .progress import checkpoint
 from .region_graph import RegionGraph
 
@@ -26,7 +27,8 @@ _LEAST_DISTANCE = 1e-6
 class Merging(NamedTuple):
     """What to merge: the finest regions, their graph, its distance and where to stop.
 
-    `size` is the typical diameter that the distance assumes, if it assumes one.
+    `size` is the typical diameter that the distance assumes, if it assumes one. `keep` says
+    which of the regions at `eps` are real; the others become background.
     """
 
     leaves: Ints
@@ -34,6 +36,7 @@ class Merging(NamedTuple):
     distance: Distance
     eps: float
     size: float | None
+    keep: Callable[[RegionGraph], Bools] | None = None
 
 
 def inverse_gaussian_mode(mean: Array, mean_inverse: Array) -> Array:
@@ -42,29 +45,55 @@ def inverse_gaussian_mode(mean: Array, mean_inverse: Array) -> Array:
     return np.asarray(mean / (np.hypot(1, ratio) + ratio))
 
 
-def merge_in_rounds(graph: RegionGraph, distance: Distance) -> tuple[Ints, Doubles]:
-    """Merge until no regions touch, and return the merges and their heights.
+def build_tree(merging: Merging) -> tuple[MergeTree, RegionGraph]:
+    """Every level of `merging`, and the graph of the leaves that it kept."""
+    leaves, graph, distance, eps, _, keep = merging
+    merges, heights, groups, regions = merge_in_rounds(graph, distance, eps)
+    if keep is not None:
+        is_real = keep(regions)
+        is_kept = is_real[groups]
+        numbers = np.cumsum(is_kept, dtype=np.int32)
+        leaves, graph, regions = (
+            relabel(leaves, numbers * is_kept),
+            graph.subset(is_kept),
+            regions.subset(is_real),
+        )
+        merges, heights = numbers[merges[is_kept[merges[:, 0]]]] - 1, heights[is_kept[merges[:, 0]]]
+        groups = groups[is_kept]
+    later, higher, _, _ = merge_in_rounds(regions, distance)
+    members = np.unique(groups, return_index=True)[1].astype(np.int32)
+    merges, heights = np.vstack([merges, members[later]]), np.append(heights, higher)
+    return MergeTree(leaves, len(graph), merges, heights, eps), graph
 
-    See `MergeTree` for their form. Eps rises geometrically, so the rounds are few.
+
+def merge_in_rounds(
+    graph: RegionGraph, distance: Distance, limit: float = np.inf
+) -> tuple[Ints, Doubles, Ints, RegionGraph]:
+    """Merge until no distance is within `limit`. Eps rises geometrically, so rounds are few.
+
+    Returns the merges and their heights, as in `MergeTree`, each node's region, and the
+    regions' graph.
     """
-    leaves = np.arange(len(graph), dtype=np.int32)
-    merges, heights = [np.zeros((0, 2), np.int32)], [np.zeros(0, np.float32)]
+    members = groups = np.arange(len(graph), dtype=np.int32)
+    merges, heights = [np.zeros((0, 2), np.int32)], [np.zeros(0)]
     while len(graph.edges):
         checkpoint()
-        distances = np.maximum(distance(graph), _LEAST_DISTANCE, dtype=np.float32)
+        distances = np.maximum(distance(graph), _LEAST_DISTANCE, dtype=float)
         mode = inverse_gaussian_mode(distances.mean(), (1 / distances).mean())
         eps = max(_SHARE_OF_MODE * float(mode), _LEAST_GROWTH * float(distances.min()))
-        near = np.flatnonzero(distances <= eps)
+        near = np.flatnonzero(distances <= min(eps, limit))
+        if not len(near):
+            break
         near = near[np.argsort(distances[near], kind="stable")]
         links = near[_take_links(graph.edges[near], graph.sizes)]
         pairs = graph.edges[links]
-        merges.append(leaves[pairs])
+        merges.append(members[pairs])
         heights.append(distances[links])
-        groups = components(len(graph), pairs)
-        graph = graph.merged(groups)
-        leaves, former = np.empty(len(graph), np.int32), leaves
-        leaves[groups] = former
-    return np.concatenate(merges), np.maximum.accumulate(np.concatenate(heights), dtype=float)
+        into = components(len(graph), pairs)
+        graph, groups = graph.merged(into), into.take(groups)
+        members, former = np.empty(len(graph), np.int32), members
+        members[into] = former
+    return np.concatenate(merges), np.maximum.accumulate(np.concatenate(heights)), groups, graph
 
 
 @kernel

@@ -7,21 +7,27 @@ import numpy as np
 
 from .arrays import Doubles, Floats
 from .curvature import curvatures
+from .features import FULL_SCALE
 from .filters import residual_noise, smooth
+from .frame import Frame
 from .kernels import kernel
 
 _RATIO = 2**0.5
 _DIAMETER_PER_SIGMA = 3.3
 _MOST_SIGMA = 130.0
 _LEAST_SIGMAS_ACROSS = 5
+_LIGHTING_SIGMAS_ACROSS = 16  # What bends only over longer distances is uneven lighting.
 
 
 class Blobs(NamedTuple):
-    """Their typical diameter; and at that scale, their energy and that of the opposite sign."""
+    """The typical diameter of bright blobs, and how clear they are at that scale.
+
+    `purity` is the log10 of their energy over that of dark blobs, and `strength` its excess.
+    """
 
     size: float
-    energy: float
-    opposite: float
+    strength: float
+    purity: float
 
 
 def scales(volume: Floats, spacing: Doubles) -> Iterator[tuple[float, Floats, Doubles]]:
@@ -36,23 +42,37 @@ def scales(volume: Floats, spacing: Doubles) -> Iterator[tuple[float, Floats, Do
         sigma, done = sigma * _RATIO, sigma
 
 
-def blob_profile(volume: Floats, spacing: Doubles, noise: float) -> tuple[Doubles, Doubles]:
-    """Sigmas, and at each the energy of bright and of dark blobs that stand out of the noise."""
-    sigmas, energies = [], []
-    for sigma, level, steps in scales(volume, spacing):
-        floor = 2 * residual_noise(noise, sigma, volume.shape, spacing)
-        bends = curvatures(level, steps).reshape(2, -1)
-        sigmas.append(sigma)
-        energies.append(np.array(_blob_energies(bends, sigma**2, floor)) / level.size)
-    return np.array(sigmas), np.array(energies).T
-
-
-def typical_size(sigmas: Doubles, energies: Doubles) -> float | None:
-    """The diameter at the peak of one sign's `energies`; None if there are no blobs."""
-    # Leaning to the finer scales prefers the nuclei to the tissue that they make up.
-    weights = energies / sigmas**0.5
-    if not weights.any():
+def find_blobs(frame: Frame, size: float | None = None) -> Blobs | None:
+    """The blobs of a one-channel frame, of `size` if given; None if it has only noise and lighting."""
+    # Clipped, so that a few very bright things do not outweigh the rest.
+    volume = np.clip(frame.features[0], -0.3 * FULL_SCALE, 1.3 * FULL_SCALE)
+    extent = max((frame.shape * frame.spacing)[1:])
+    profile, is_blank = [], True
+    for sigma, level, steps in scales(volume, frame.spacing):
+        noise = residual_noise(frame.noise, sigma, frame.shape, frame.spacing)
+        bends = curvatures(level, steps)
+        energies = _blob_energies(bends.reshape(2, -1), sigma**2, 2 * noise)
+        profile.append((sigma, *np.divide(energies, level.size)))
+        if is_blank and (len(profile) == 1 or sigma * _LIGHTING_SIGMAS_ACROSS < extent):
+            # Repeating the image's edge puts a kink into a slope, so the rim is left out.
+            dy, dx = np.minimum(
+                np.ceil(2.5 * sigma / steps[1:]), np.array(level.shape[1:]) // 4
+            ).astype(int)
+            inner = bends[..., dy : level.shape[1] - dy, dx : level.shape[2] - dx]
+            lighting = 12 * FULL_SCALE / max(extent, _LIGHTING_SIGMAS_ACROSS) ** 2
+            is_blank = max(-inner[0].min(), inner[1].max()) < (7 * noise + 1) / sigma**2 + lighting
+    if is_blank:
         return None
+    sigmas, bright, dark = np.transpose(profile)
+    size = size or float(f"{_typical_size(sigmas, bright):.3g}")
+    at = np.abs(np.log(sigmas * _DIAMETER_PER_SIGMA / size)).argmin()
+    return Blobs(size, bright[at] - dark[at], np.log10((bright[at] + 1e-3) / (dark[at] + 1e-3)))
+
+
+def _typical_size(sigmas: Doubles, energies: Doubles) -> float:
+    """The diameter at the peak of `energies`, or at the first of several peaks."""
+    # Leaning to the finer scales prefers the nuclei to the tissue that they make up.
+    weights = (energies + 1e-9) / sigmas**0.5
     falls = np.flatnonzero(weights < 0.6 * np.maximum.accumulate(weights))
     falls = falls[np.maximum.accumulate(weights)[falls] > 0.1 * weights.max()]
     end = falls[0] + 1 if len(falls) else len(weights)

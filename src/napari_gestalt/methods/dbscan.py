@@ -13,15 +13,15 @@ from ..algorithms.filters import bilateral
 from ..algorithms.frame import Frame
 from ..algorithms.merge_tree import MergeTree
 from ..algorithms.progress import checkpoint
-from ..algorithms.region_distance import RegionDistance
 from ..algorithms.region_graph import region_graph
-from ..algorithms.rounds import merge_in_rounds
 from ..algorithms.slic import slic, step_for
 from .axes import Layout
 from .frames import Spacing, Stack, each_frame, segment
-from .options import Count, checked
+from .options import Count, Size, checked
 from .report import Findings, Report
+from .trees import LookFor, Trees
 
+Channel = Annotated[int | None, {"min": 0, "max": 10_000}]
 Eps = Annotated[float | None, {"min": 0.0, "max": 1e6}]
 
 _PAPER_COUNT, _PAPER_COMPACTNESS = 400, 20.0
@@ -31,6 +31,9 @@ _PAPER_COUNT, _PAPER_COMPACTNESS = 400, 20.0
 def dbscan(
     image: ArrayLike,
     *,
+    look_for: LookFor = "auto",
+    size: Size = None,
+    channel: Channel = None,
     count: Count = None,
     eps: Eps = None,
     variant: Literal["rounds", "published", "plain"] = "rounds",
@@ -48,6 +51,15 @@ def dbscan(
     ----------
     image : array
         Grey, RGB or multichannel, in 2D or 3D, of any real dtype.
+    look_for : str
+        "bright_objects", such as fluorescent nuclei; "dark_objects", such as stained ones;
+        cells within "dark_membranes" or "bright_membranes"; or the "regions" of a photo or
+        tissue. "auto" chooses among objects and regions.
+    size : float, optional
+        The typical diameter of an object, in the unit of the pixel spacing. By default it is
+        estimated. Raise it if objects are cut up, and lower it if they clump.
+    channel : int, optional
+        The channel, from 0, that shows the objects or membranes. By default, the clearest.
     count : int, optional
         Merge until this many regions are left, in place of stopping at Eps.
     eps : float, optional
@@ -63,32 +75,43 @@ def dbscan(
     keep_noise : bool
         Leave superpixels that fit no cluster of a single pass as labels of their own.
     superpixel_count : int, optional
-        How many superpixels to start from. More follow finer detail.
+        How many superpixels regions are built from. More follow finer detail.
     {inputs}
 
     Returns
     -------
     labels : int32 array
         In the image's shape less its channels; numbered from 1, with 0 outside the mask.
-        The `report` gets the Eps.
+        Among objects, 0 is also the background. The `report` gets the Eps, the size and what
+        was looked for.
 
     Examples
     --------
     >>> import numpy as np
-    >>> image = np.zeros((60, 60))
-    >>> image[:, 25:] = 1
-    >>> dbscan(image)[30, ::10]
-    array([1, 1, 1, 2, 2, 2], dtype=int32)
+    >>> y, x = np.mgrid[:60, :90]
+    >>> touching = (np.hypot(y - 30, x - 35) < 11) | (np.hypot(y - 30, x - 55) < 11)
+    >>> dbscan(touching)[30, ::10]
+    array([0, 0, 0, 1, 1, 2, 2, 0, 0], dtype=int32)
     """
     if count is not None and variant != "rounds":
         raise ValueError(f'count needs variant "rounds": "{variant}" finds its own.')
     if eps is not None and variant == "published":
         raise ValueError('Variant "published" fits its own eps: use "plain" to give one.')
 
+    if variant != "rounds" and (look_for not in ("auto", "regions") or size or channel is not None):
+        raise ValueError(
+            f'Variant "{variant}" finds regions by colour: look_for, size and channel need "rounds".'
+        )
+    if count and superpixel_count and count > superpixel_count:
+        raise ValueError(f"{count} regions cannot be made of {superpixel_count} superpixels.")
+    trees = Trees(look_for, size, channel, superpixel_count, count)
+
     def in_rounds(frame: Frame, findings: Findings) -> Ints:
-        tree = _merge_tree(frame, superpixel_count)
+        tree = trees.build(frame, findings)
         steps = tree.steps(eps, count)
         findings.eps = tree.height(steps) if count else tree.eps if eps is None else eps
+        if findings.details:
+            findings.details.steps = steps
         return tree.labels(steps)
 
     def in_one_pass(frame: Frame, findings: Findings) -> Ints:
@@ -102,6 +125,8 @@ def dbscan(
         else:
             reach = np.full(len(graph), single_pass.global_eps(graph) if eps is None else eps)
         findings.eps = float(np.median(reach))
+        if details := findings.details:
+            details.edges, details.distances = graph.edges, single_pass.colour_distances(graph)
         clusters, is_noise = single_pass.cluster(graph, reach, min_points)
         if variant == "published" or not keep_noise:
             clusters = single_pass.absorb_noise(
@@ -135,6 +160,9 @@ class Hierarchy:
 def hierarchy(
     image: ArrayLike,
     *,
+    look_for: LookFor = "auto",
+    size: Size = None,
+    channel: Channel = None,
     superpixel_count: Count = None,
     axes: str | None = None,
     spacing: Spacing = None,
@@ -145,7 +173,7 @@ def hierarchy(
 
     Parameters
     ----------
-    image, superpixel_count
+    image, look_for, size, channel, superpixel_count
         As for `dbscan`.
     {inputs}
 
@@ -154,27 +182,6 @@ def hierarchy(
     Hierarchy
         Its ``cut(eps=...)`` or ``cut(count=...)`` gives labels. The levels are nested.
     """
-
-    def build(frame: Frame, findings: Findings) -> MergeTree:
-        tree = _merge_tree(frame, superpixel_count)
-        findings.eps, findings.count = tree.eps, tree.leaf_count - tree.steps()
-        return tree
-
+    build = Trees(look_for, size, channel, superpixel_count).build
     stack = Stack(image, axes, spacing, mask)
     return Hierarchy(stack.layout, tuple(each_frame(build, stack, report)))
-
-
-def region_superpixels(frame: Frame, count: int | None = None) -> Ints:
-    """The superpixels from which regions are built: 1,000 for a small photo, more for more."""
-    checkpoint("Superpixels")
-    count = count or max(min(round(2.55 * frame.pixel_count**0.5), frame.pixel_count // 9), 1)
-    return slic(frame, step_for(frame, count), 10.0)
-
-
-def _merge_tree(frame: Frame, superpixel_count: int | None) -> MergeTree:
-    labels = region_superpixels(frame, superpixel_count)
-    checkpoint("Describing regions")
-    distance = RegionDistance(frame, labels)
-    checkpoint("Merging")
-    merges, heights = merge_in_rounds(distance.graph, distance)
-    return MergeTree(labels, len(distance.graph), merges, heights, distance.eps)

@@ -43,6 +43,8 @@ class Findings:
         What `dbscan` looked for.
     size : float
         The typical diameter of the objects or regions, in the unit of the spacing.
+    channels : tuple of int
+        The channels in which it looked for objects or membranes, if there was a choice.
     details : Details
         Only if the report is to `keep_details`.
     """
@@ -52,6 +54,7 @@ class Findings:
     eps: float | None = None
     look_for: str | None = None
     size: float | None = None
+    channels: tuple[int, ...] | None = None
     details: Details | None = field(default=None, repr=False)
 
 

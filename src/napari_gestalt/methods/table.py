@@ -59,8 +59,12 @@ METHODS = {
         Method(
             dbscan,
             "Objects",
-            ("count",),
+            ("look_for", "size"),
             needs={
+                "look_for": {"variant": ("rounds",)},
+                "size": {"variant": ("rounds",)},
+                "channel": {"variant": ("rounds",)},
+                "superpixel_count": {"look_for": ("auto", "regions")},
                 "count": {"variant": ("rounds",)},
                 "eps": {"variant": ("rounds", "plain")},
                 "min_points": {"variant": ("published", "plain")},

@@ -1,0 +1,98 @@
+"""Bright objects against a background that may be uneven, each outlined at its own level."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Bools, Floats
+from .components import label_pieces, region_sizes, relabel
+from .features import FULL_SCALE
+from .filters import residual_noise, smooth
+from .frame import Frame
+from .progress import checkpoint
+from .resample import CoarseGrid
+
+# Lengths, in object diameters.
+_FINE, _MOST_FINE = 0.047, 0.094
+_BODY = 0.086
+_WIDEST = 2.0
+_PEAK_REACH, _PEAK_BLUR = 0.222, 0.168
+_BACKGROUND = 0.838
+_CROWD = 0.316
+_HOLE = 0.235
+# Levels.
+_OUTLINE, _CROWDING = 0.335, 0.191
+_EVENING = 0.137
+_CLEAR = 0.422
+_FAINTEST = 0.075
+_LEAST_NOISES = 1.319
+_QUIET = 1.227
+_LEAST_SIGMA = 0.738
+_PRIOR = 0.04
+
+
+class Foreground(NamedTuple):
+    """Where objects are, and the levels that decided it.
+
+    `level` is the image less its background, smoothed by `sigma`, which leaves `noise`. The
+    `mask` is where it passes `outline`. A typical object has a level of `contrast`.
+    """
+
+    mask: Bools
+    level: Floats
+    outline: Floats
+    contrast: float
+    noise: float
+    sigma: float
+
+
+def find_foreground(frame: Frame, size: float) -> Foreground:
+    """Find bright objects about `size` across in a frame of one channel."""
+    signal, spacing = frame.features[0], frame.spacing
+    sigma = float(np.hypot(_FINE * size, _LEAST_SIGMA))
+    while (
+        noise := residual_noise(frame.noise, sigma, frame.shape, spacing)
+    ) > _QUIET and sigma < _MOST_FINE * size:
+        sigma *= 1.1
+    background, outline, contrast = _levels(frame, size, noise)
+    checkpoint()
+    level = smooth(signal, sigma, spacing) - background
+    mask = level > outline
+    holes = label_pieces((~mask).view(np.uint8))
+    is_small = region_sizes(holes) * frame.pixel_volume < (_HOLE * size) ** frame.ndim
+    mask |= relabel(holes, is_small) > 0
+    if frame.inside is not None:
+        mask &= frame.inside
+    return Foreground(mask, level, outline, contrast, noise, sigma)
+
+
+def _levels(frame: Frame, size: float, noise: float) -> tuple[Floats, Floats, float]:
+    """The background, the outline's level above it, and a typical object's contrast."""
+    grid = CoarseGrid(frame.shape, frame.spacing, size / 8)
+    body = grid.smooth(grid.shrink(frame.features[0]), _BODY * size)
+    top = grid.smooth(grid.dilate(body, _PEAK_REACH * size), _PEAK_BLUR * size)
+    wide = CoarseGrid(body.shape, grid.spacing, size / 3)
+
+    def blurred(blocks: Floats, diameters: float) -> Floats:
+        return wide.smooth(wide.shrink(blocks), diameters * size)
+
+    # An opening finds the darkest surroundings. In tissue the objects lie on something
+    # brighter, so the background then becomes the mean of whatever is not an object.
+    darkest = wide.smooth(wide.opening(wide.shrink(body), _WIDEST * size), size / 2)
+    background = wide.enlarge(darkest)
+    for refinements_left in (2, 1, 0):
+        height = np.clip(body - background, 0, 1.2 * FULL_SCALE)
+        squares = height * height
+        contrast = max(
+            float((squares * height).sum(dtype=float) / (squares.sum(dtype=float) + 1e-9)), 1.0
+        )
+        floor = max(_FAINTEST * contrast, _LEAST_NOISES * noise)
+        if refinements_left:
+            is_clear = (height < np.maximum(_CLEAR * (top - background), floor)).astype(np.float32)
+            total = blurred(body * is_clear, _BACKGROUND) + _PRIOR * darkest
+            background = wide.enlarge(total / (blurred(is_clear, _BACKGROUND) + _PRIOR))
+
+    peak = np.maximum(top - background, 1e-3)
+    outline = _OUTLINE * peak + _CROWDING * wide.enlarge(blurred(height, _CROWD))
+    outline *= (contrast / peak) ** _EVENING
+    return grid.enlarge(background), grid.enlarge(np.maximum(outline, floor)), contrast

@@ -1,0 +1,54 @@
+"""The one channel in which what a user looks for is bright."""
+
+from functools import reduce
+
+import numpy as np
+
+from .arrays import Array
+from .features import FULL_SCALE, fit_scaling, make_frame
+from .filters import extend_past_mask
+from .frame import Frame
+
+Channels = tuple[int, ...]
+STAIN: Channels = ()
+"""Stands for the density of a nuclear stain, which mixes a colour image's channels."""
+
+_DENSITY = -np.log((np.arange(256, dtype=np.float32) + 8) / 263)
+# Haematoxylin and DAB absorb red. Eosin absorbs mostly green, so some of that is taken off.
+_EOSIN = 0.3
+
+
+def candidates(frame: Frame, dark: bool) -> list[Channels]:
+    """Each channel that could show the objects. Dark ones in colour are taken for stained."""
+    if frame.rgb is None:
+        return [(channel,) for channel in frame.channels]
+    return [STAIN] if dark else [(0,), (1,), (2,)]
+
+
+def signal(frame: Frame, dark: bool, channels: Channels) -> Frame:
+    """A frame of one channel on the full scale: the greatest of `channels`, inverted if `dark`."""
+    if frame.rgb is not None and channels == STAIN:
+        red, green, _ = frame.rgb
+        parts, dark = [_rescaled(frame, _DENSITY.take(red) - _EOSIN * _DENSITY.take(green))], False
+    elif frame.rgb is not None:
+        parts = [_rescaled(frame, frame.rgb[channel]) for channel in channels]
+    else:
+        gain = np.float32(len(frame.features) ** 0.5)
+        parts = [
+            (feature * gain if gain > 1 else feature, noise)
+            for feature, noise, channel in zip(
+                frame.features, frame.channel_noises, frame.channels, strict=True
+            )
+            if channel in channels
+        ] or [(np.zeros(frame.shape, np.float32), 0.0)]  # The channel has no signal.
+    values = reduce(np.maximum, (FULL_SCALE - each if dark else each for each, _ in parts))
+    features = extend_past_mask(values[None], frame.inside, frame.spacing)
+    return Frame(
+        features, frame.inside, frame.spacing, frame.unit, noise=max(noise for _, noise in parts)
+    )
+
+
+def _rescaled(frame: Frame, values: Array) -> tuple[Array, float]:
+    scaling = fit_scaling([(values[None], frame.inside)], is_rgb=False)
+    scaled = make_frame(values[None], frame.inside, scaling, frame.spacing, frame.unit)
+    return scaled.features[0], scaled.noise

@@ -1,0 +1,102 @@
+"""From what `dbscan` is to look for, to each frame's tree of merges."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ..algorithms.frame import Frame
+from ..algorithms.membranes import prepare_membranes
+from ..algorithms.merge_tree import MergeTree
+from ..algorithms.objects import prepare_objects
+from ..algorithms.progress import checkpoint
+from ..algorithms.region_distance import RegionDistance
+from ..algorithms.region_graph import region_graph
+from ..algorithms.rounds import Merging, build_tree
+from ..algorithms.scene import Kind, Scene, recognise, sight
+from ..algorithms.shapes import typical_diameter
+from .cut_stages import one_region, over_segment
+from .report import Findings
+
+LookFor = Literal["auto", Kind]
+
+_IMAGE_IN_REGIONS = 3.0  # An image's area over the square of its typical region's diameter.
+_SUPERPIXELS_ACROSS = 6
+
+
+@dataclass
+class Trees:
+    """Builds the trees of one image, for `count` regions or more if that is given.
+
+    What is left open is settled by the first frame that shows anything, and kept for the
+    others, so that a time-lapse does not flicker.
+    """
+
+    look_for: LookFor
+    size: float | None
+    channel: int | None
+    superpixel_count: int | None
+    count: int | None = None
+    _scene: Scene | None = None
+
+    def build(self, frame: Frame, findings: Findings) -> MergeTree:
+        """The frame's tree. Fills `findings` for its default level."""
+        checkpoint("Looking at the image")
+        kind, merging = self._prepare(frame)
+        checkpoint("Merging")
+        tree, graph = build_tree(merging)
+        size = merging.size
+        if size is None and self._scene and tree.leaf_count:
+            size = typical_diameter(frame, np.bincount(tree.regions(tree.steps()), graph.sizes))
+        findings.look_for, findings.size = kind, size and size * frame.unit
+        findings.eps, findings.count = tree.eps, tree.leaf_count - tree.steps()
+        if self._scene and frame.channel_count > 1:
+            findings.channels = self._scene.channels or None
+        if details := findings.details:
+            details.tree, details.steps, details.edges = tree, tree.steps(), graph.edges
+            details.distances = merging.distance(graph) if len(graph.edges) else np.zeros(0)
+        return tree
+
+    def _prepare(self, frame: Frame) -> tuple[Kind, Merging]:
+        size = None if self.size is None else frame.length(self.size)
+        if size is not None and size < 2:
+            raise ValueError(f"size is {self.size:g}, less than two pixels of {frame.unit:g}.")
+        if self.channel is not None and self.channel >= frame.channel_count:
+            raise ValueError(
+                f"channel is {self.channel}, but the image has {frame.channel_count}, numbered from 0."
+            )
+        channels = None if self.channel is None else (self.channel,)
+        kind = self.look_for
+        if self._scene:
+            kind, channels, size = self._scene
+        if kind == "auto":
+            kind, seen = recognise(frame, channels, size)
+        else:
+            seen = None if kind == "regions" else sight(frame, kind, channels, size)
+
+        if kind == "regions":
+            self._scene = Scene(kind, size=size)
+            return kind, self._regions(frame, size)
+        if seen is None:
+            labels = one_region(frame) * np.int32(kind.endswith("membranes"))
+            return kind, Merging(
+                labels, region_graph(frame, labels), lambda graph: graph.borders, 1.0, size
+            )
+        if kind.endswith("membranes"):
+            self._scene = Scene(kind, seen.channels, size)
+            return kind, prepare_membranes(seen.signal, size)
+        self._scene = Scene(kind, seen.channels, seen.blobs.size)
+        return kind, prepare_objects(seen.signal, seen.blobs.size)
+
+    def _regions(self, frame: Frame, size: float | None) -> Merging:
+        pixels, volume = frame.pixel_count, frame.pixel_count * frame.pixel_volume
+        size = size or float(f"{(volume / _IMAGE_IN_REGIONS) ** (1 / frame.ndim):.3g}")
+        # 1,000 for a small photo, and more for a larger one or for smaller regions.
+        wanted = max(2.55 * pixels**0.5, volume / (size / _SUPERPIXELS_ACROSS) ** frame.ndim)
+        count = max(round(min(wanted, pixels / 9)), 2 * (self.count or 0), 1)
+        labels = over_segment(frame, self.superpixel_count or count)
+        checkpoint("Describing regions")
+        distance = RegionDistance(
+            frame, labels, _IMAGE_IN_REGIONS * size**frame.ndim / frame.pixel_volume
+        )
+        return Merging(labels, distance.graph, distance, distance.eps, size)
