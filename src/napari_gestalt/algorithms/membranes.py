@@ -25,24 +25,25 @@ from .shapes import diameters, typical_diameter
 # of the ISBI 2012 stack and on synthetic fluorescent tissue.
 _TERMS = {
     "gaps": (-0.11, 0.03),
-    "fine ridge": (0.12, 0.03),
-    "bend along the ridge": (-0.5, 0.02),
-    "coarse ridge": (0.39, 0.03),
-    "rise from the brighter side": (0.25, 0.1),
-    "rise from the darker side": (0.09, 0.1),
-    "brighter side": (0.09, 0.1),
-    "texture": (-0.63, 0.01),
-    "smaller diameter": (0.05, 0.0),
-    "larger diameter": (-0.06, 0.0),
-    "contact": (0.04, 0.0),
-    "enclosure": (0.59, 0.05),
-    "typical bend": (-0.56, 0.0),
-    "noise": (0.17, 0.03),
+    "fine ridge": (0.09, 0.03),
+    "bend along the ridge": (-0.51, 0.02),
+    "coarse ridge": (0.4, 0.03),
+    "rise from the brighter side": (0.22, 0.1),
+    "rise from the darker side": (0.11, 0.1),
+    "brighter side": (0.08, 0.1),
+    "texture": (-0.45, 0.01),
+    "smaller diameter": (0.09, 0.0),
+    "larger diameter": (-0.18, 0.0),
+    "contact": (0.07, 0.0),
+    "not an organelle": (0.61, 0.05),
+    "typical bend": (-0.43, 0.0),
+    "noise": (0.28, 0.03),
 }
 _POWERS, _FLOORS = np.array(list(_TERMS.values())).T.copy()
-_EPS = 3.8
+_EPS = 1.6
 _SMOOTHING = 0.7  # Of the ridges' own scale.
 _GAP_HEIGHT = 0.2
+_FULLNESS = 5.0
 _LARGE = 40.0  # In sigmas: the diameter beyond which a region is no likelier to be a whole cell.
 _SIZE_TOLERANCE = 1.1
 
@@ -95,17 +96,21 @@ def _terms(graph: RegionGraph, frame: Frame, sigma: float, clutter: tuple[float,
     widths = diameters(frame, graph.sizes)
     smaller, larger = np.minimum(widths[u], widths[v]), np.maximum(widths[u], widths[v])
     outlines = np.bincount(u, graph.borders, len(graph)) + np.bincount(v, graph.borders, len(graph))
+    enclosure = graph.borders / np.minimum(outlines[u], outlines[v])
+    # An organelle is enclosed and full of ridges; a lone cell is enclosed and clear.
+    roughness = np.maximum(texture[u], texture[v])
+    fullness = np.clip(_FULLNESS * roughness / (along_border[1] + 1e-9) - 1, 0, 1)
     return np.array(
         [
             *along_border,
             level - brighter,
             level - darker,
             brighter,
-            np.maximum(texture[u], texture[v]),
+            roughness,
             np.minimum(smaller / sigma, _LARGE),
             np.minimum(larger / sigma, _LARGE),
             graph.borders ** (1 / max(frame.ndim - 1, 1)) / smaller,
-            1 - graph.borders / np.minimum(outlines[u], outlines[v]),
+            1 - enclosure * fullness,
             *(np.full(len(u), term) for term in clutter),
         ]
     )
