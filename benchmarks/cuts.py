@@ -104,6 +104,17 @@ def photos(data: Path, limit: int | None) -> None:
     harness.print_table(["BSDS500 val", "ms", "speed-up", "covering", "PRI", "VI"], rows)
 
 
+def tissue(data: Path, limit: int | None) -> None:
+    """`bipartition` on nuclei in H&E, beside the dark side of Otsu's threshold."""
+    scores = []
+    for sample in datasets.monuseg_he_nuclei(data, limit):
+        grey = color.rgb2gray(sample.image)
+        masks = grey < filters.threshold_otsu(grey), bipartition(sample.image) == 2
+        scores.append([metrics.dice(each, sample.truths) for each in masks])
+    rows = zip(["Otsu", "bipartition"], np.mean(scores, axis=0), strict=True)
+    harness.print_table(["monuseg-he-nuclei", "Dice"], rows)
+
+
 def nuclei(data: Path, limit: int | None) -> None:
     """`bipartition` on dsb2018-nuclei. Its constants were fitted on the even-numbered images."""
     methods = {
@@ -126,7 +137,7 @@ def nuclei(data: Path, limit: int | None) -> None:
 
 def main() -> None:
     """Run the parts that the command line names."""
-    parts = {part.__name__: part for part in (graphs, photos, nuclei)}
+    parts = {part.__name__: part for part in (graphs, photos, nuclei, tissue)}
     parser = harness.parser(__doc__)
     parser.add_argument("--only", choices=parts, help="run one part")
     arguments = parser.parse_args()

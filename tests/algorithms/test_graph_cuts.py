@@ -5,10 +5,11 @@ from scipy.sparse import csgraph
 
 from napari_gestalt.algorithms import ncut
 from napari_gestalt.algorithms.affinity import affinity_graph
+from napari_gestalt.algorithms.appearance import describe
 from napari_gestalt.algorithms.frame import Frame
 from napari_gestalt.algorithms.moves import move_nodes
 from napari_gestalt.algorithms.multilevel import refine
-from napari_gestalt.algorithms.recursive_cuts import evenness, regions_after, splits
+from napari_gestalt.algorithms.recursive_cuts import evenness, regions_after, splits, within_limit
 from napari_gestalt.algorithms.spectral import eigenvectors
 
 
@@ -73,11 +74,11 @@ def test_moves_climb_out_of_a_local_minimum():
 
 def test_splits_come_best_first_and_stop_at_the_limit():
     graph = path([9, 9, 0.3, 9, 9, 0.01, 9, 9, 0.1, 9, 9])
-    steps = list(splits(graph, limit=0.1))
+    steps = within_limit(splits(graph), 0.1, 0.1)
     cuts = [np.flatnonzero(np.diff(regions_after(12, steps[:k]))).tolist() for k in (1, 2, 3)]
     assert cuts == [[5], [5, 8], [2, 5, 8]]
     assert len(steps) == 3
-    assert steps[0].value == pytest.approx(ncut.ncut(graph, np.arange(12) > 5))
+    assert steps[0].level == pytest.approx(ncut.ncut(graph, np.arange(12) > 5))
     assert sorted(regions_after(12, splits(graph))) == list(range(12))
 
 
@@ -91,7 +92,7 @@ def test_affinities_reach_three_hops_of_any_over_segmentation_and_fall_across_an
     rows, columns = np.indices((48, 48))
     labels = (1 + rows // 8 * 6 + columns // 8).astype(np.int32)[None]
     frame = Frame((100 * (columns >= 24)).astype(np.float32)[None, None], None, np.ones(3))
-    weights = np.triu(dense(affinity_graph(frame, labels)), 1)
+    weights = np.triu(dense(affinity_graph(describe(frame, labels), 2)), 1)
     y, x = np.divmod(np.arange(36), 6)
     hops = csgraph.shortest_path(np.hypot(y[:, None] - y, x[:, None] - x) == 1)
     assert np.array_equal(weights > 0, np.triu(hops <= 3, 1))

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from napari_gestalt.methods.bipartition import bipartition
 from napari_gestalt.methods.report import Report
@@ -30,7 +31,7 @@ def test_the_foreground_is_away_from_the_border_whether_bright_or_dark(by, contr
     labels = bipartition(noisy(DISC, contrast), by=by, report=report)
     assert labels.dtype == np.int32
     assert dice(labels, DISC) > 0.96
-    assert 0 < report.frames[0].ncut < 1
+    assert 0 <= report.frames[0].ncut < 0.05
 
 
 def test_appearance_finds_dim_and_bright_objects_together():
@@ -103,3 +104,56 @@ def test_no_cut_is_invented(by, image):
 def test_gain_and_dtype_do_not_matter(by):
     image = noisy(DISC, noise=20).astype(np.uint16)
     assert np.array_equal(bipartition(image, by=by), bipartition(image * 0.25 - 7, by=by))
+
+
+ROWS, COLUMNS = np.indices((256, 256))
+SPOTS = np.hypot(ROWS % 50 - 25, COLUMNS % 50 - 25) < 10
+LARGE = ball((256, 256), (128, 100), 50)
+
+
+@pytest.mark.parametrize("width", [15, 60])
+def test_saturated_debris_does_not_erase_the_foreground(width):
+    image, truth = noisy(LARGE), LARGE.copy()
+    image[:width, -width:], truth[:width, -width:] = 65535, True
+    assert dice(bipartition(image), truth) > 0.97
+
+
+@pytest.mark.parametrize("truth", [SPOTS, LARGE])
+@pytest.mark.parametrize("contrast", [100, -100])
+@pytest.mark.parametrize(
+    "light", [COLUMNS / 255, np.exp(-((np.hypot(ROWS - 140, COLUMNS - 120) / 130) ** 2))]
+)
+def test_lighting_may_vary_by_more_than_the_contrast(truth, contrast, light):
+    assert dice(bipartition(noisy(truth, contrast) + 300 * light), truth) > 0.95
+
+
+@pytest.mark.parametrize("edges", [[128], [85, 170], [60, 130, 190]])
+def test_steps_are_not_taken_for_lighting(edges):
+    stripes = np.digitize(COLUMNS, edges)
+    is_foreground = bipartition(noisy(stripes)) == 2
+    shares = ndimage.mean(is_foreground, stripes, np.unique(stripes))
+    assert set(shares.round(1)) == {0, 1}
+
+
+def test_nuclei_are_parted_from_both_stroma_and_lumen():
+    rng = np.random.default_rng(0)
+    lumen = (abs(COLUMNS - 150) < 40) & ~SPOTS
+    fibres = 90 * ndimage.gaussian_filter(rng.normal(size=SPOTS.shape), 1.5)
+    image = np.array([185, 120, 170]) + fibres[..., None]
+    image[SPOTS], image[lumen] = (100, 60, 130), 245
+    assert dice(bipartition(image.astype(np.uint8)), SPOTS) > 0.9
+
+
+@EITHER_WAY
+def test_the_ncut_is_that_of_the_returned_labels(by):
+    fine, coarse = Report(), Report()
+    image = noisy(DISC, noise=25)
+    bipartition(image, by=by, superpixel_count=150, report=fine)
+    bipartition(image, by=by, superpixel_count=150, refine=False, report=coarse)
+    assert fine.frames[0].ncut < coarse.frames[0].ncut
+
+
+def test_refining_does_not_swell_a_blurred_object_in_thick_planes():
+    truth = ball((5, 120, 120), (2, 60, 60), 22, np.array([12, 1, 1]))
+    image = noisy(ndimage.gaussian_filter(1.0 * truth, (0, 4, 4)), noise=2)
+    assert dice(bipartition(image, by="space", spacing=(35, 1, 1)), truth) > 0.9

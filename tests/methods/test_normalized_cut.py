@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import ndimage
 
 from napari_gestalt import metrics
 from napari_gestalt.methods.bipartition import bipartition
@@ -48,9 +49,7 @@ def test_a_higher_count_only_divides_regions():
 
 def test_the_stability_test_stops_what_the_limit_would_not():
     image = picture(QUARTERS)
-    assert (
-        normalized_cut(image, limit=0.3).max() < normalized_cut(image, limit=0.3, stability=1).max()
-    )
+    assert normalized_cut(image, limit=9).max() < normalized_cut(image, limit=9, stability=1).max()
 
 
 @STRATEGIES
@@ -73,6 +72,67 @@ def test_a_constant_image_is_one_region(strategy):
 def test_too_many_parts_at_once_are_refused():
     with pytest.raises(ValueError, match="at most 200"):
         normalized_cut(picture(QUARTERS), count=201, strategy="k-way")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"count": 50, "superpixel_count": 20}, "raise superpixel_count"),
+        ({"split": "median"}, "needs solver='spectral'"),
+        ({"solver": "spectral", "strategy": "k-way"}, "need strategy='recursive'"),
+    ],
+)
+def test_options_that_cannot_be_met_are_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        normalized_cut(picture(QUARTERS), **options)
+
+
+def test_a_blurred_textured_nucleus_is_cut_from_an_uncut_background():
+    rng = np.random.default_rng(0)
+    radii = np.linalg.norm(np.indices((48, 64, 64)).T - (24, 32, 32), axis=-1).T
+    texture = 1 + 2 * ndimage.gaussian_filter(rng.normal(size=radii.shape), 1.5)
+    image = ndimage.gaussian_filter(1000 * (radii < 14) * texture, 2)
+    labels = normalized_cut(image + rng.normal(0, 30, radii.shape))
+    assert (labels[radii > 20] == labels[0, 0, 0]).all()
+    assert (labels[radii < 12] != labels[0, 0, 0]).all()
+
+
+def test_bright_specks_are_not_cut_before_a_ring():
+    radii = np.linalg.norm(np.indices((400, 400)).T - 200, axis=-1)
+    image = 5.0 * (abs(radii - 60) < 3)
+    for y, x in np.random.default_rng(1).integers(5, 120, (12, 2)):
+        image[y : y + 3, 3 * x : 3 * x + 3] = 6
+    for labels in (
+        normalized_cut(picture(image), count=2),
+        bipartition(picture(image), by="space"),
+    ):
+        assert metrics.dice(labels == labels[200, 200], radii < 60) > 0.9
+
+
+def test_k_way_on_very_many_superpixels_is_solved_on_a_coarser_graph():
+    labels = normalized_cut(picture(QUARTERS), count=4, strategy="k-way", superpixel_count=9000)
+    assert metrics.covering(labels, QUARTERS) > 0.9
+
+
+@pytest.mark.parametrize("options", [{}, {"count": 1}, {"count": 9}, {"limit": 2.0}])
+def test_the_tree_holds_the_result_and_finer_levels(options):
+    image, mask, report = picture(QUARTERS), ROWS > 8, Report(keep_details=True)
+    labels = normalized_cut(image, mask=mask, report=report, **options)
+    assert np.array_equal(labels, normalized_cut(image, mask=mask, **options))
+    tree, steps = report.frames[0].details.tree, report.frames[0].details.steps
+    level = tree.labels(steps)[0]
+    assert np.array_equal(level > 0, mask)
+    assert len(np.unique((1000 * level + labels)[mask])) == level.max() == labels.max()
+    assert tree.leaf_count == tree.leaves.max() > 200
+    assert (np.diff(tree.heights) >= 0).all()
+
+
+def test_a_height_is_minus_the_limit_that_makes_its_split():
+    image, report = picture(QUARTERS), Report(keep_details=True)
+    normalized_cut(image, stability=1, report=report)
+    heights = report.frames[0].details.tree.heights
+    labels = normalized_cut(image, stability=1, limit=-heights[-8])
+    assert labels.max() == 1 + np.sum(heights >= heights[-8])
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)

@@ -2,33 +2,33 @@
 
 import numpy as np
 
-from .appearance import describe
 from .arrays import Doubles, Floats, Ints, Longs
-from .frame import Frame
 from .kernels import in_chunks, kernel
 from .ncut import Graph, graph_of_edges
+from .region_graph import RegionGraph
 
 # How fast affinity falls with the strongest edge between two regions, the χ² of their colour
 # and texture histograms, and the hops between them. Fitted on BSDS500's train split.
 _RATES = np.array([1.0, 8.0, 3.0, 1.0])
 _CHROMA = 2.0
-_SHARPNESS = 4.0
+_SHARPNESS = 4.5
 _LEAST_SPREAD = 0.3
 _FLOOR = 1e-4
-_LOOP = 0.02
+_LOOP = 0.03
+_CONTRAST_SHARES = np.array([0.8, 0.2])  # Colour and texture.
+_LEAST_CONTRAST = 0.01
 
 
-def affinity_graph(frame: Frame, labels: Ints) -> Graph:
-    """Node ``i`` is label ``i + 1`` of any over-segmentation, numbered from 1 with no gaps.
+def affinity_graph(regions: RegionGraph, ndim: int) -> Graph:
+    """A node for each of the `regions` of any over-segmentation, as `describe` gives them.
 
     Regions are tied out to three hops, or two in 3D, where neighbours are many more.
     """
-    regions = describe(frame, labels)
     gradients = regions.mean_cues
     strengths = gradients[:, 0] + _CHROMA * gradients[:, 1] + 1e-3
     touching = graph_of_edges(len(regions), regions.edges, strengths / _mean(strengths))
     shares = (regions.histograms / regions.sizes[:, None, None]).astype(np.float32)
-    hops = 2 if frame.ndim == 3 else 3
+    hops = 2 if ndim == 3 else 3
 
     def pairs_of(start: int, stop: int) -> tuple[Ints, Doubles]:
         return _pairs_within(start, stop, *touching[:3], shares, hops)
@@ -42,8 +42,17 @@ def affinity_graph(frame: Frame, labels: Ints) -> Graph:
     likeness = np.exp(-_SHARPNESS * distances / spread)
     weights = (likeness / _mean(likeness) + _FLOOR) * sizes[pairs[:, 0]] * sizes[pairs[:, 1]]
     graph = graph_of_edges(touching.size, pairs, weights)
-    # A loop at each region gives volume to one that is like none of its neighbours.
-    return graph._replace(volumes=graph.volumes + _LOOP * max(graph.volumes.mean(), 1) * sizes)
+    # A loop at each region gives volume to one that is like none of its neighbours. A speck
+    # gets next to none, or cutting it off would be the cheapest cut of all.
+    loops = _LOOP * max(graph.volumes.mean(), 1) * sizes * np.minimum(sizes, 1) ** 2
+    return graph._replace(volumes=graph.volumes + loops)
+
+
+def contrast(regions: RegionGraph, first: Ints, second: Ints) -> float:
+    """How unlike two sets of `regions` look, up to 1: the χ² of their histograms."""
+    p, q = (regions.histograms[e].sum(axis=0) / regions.sizes[e].sum() for e in (first, second))
+    squares = (np.square(p - q) / (p + q + 1e-9)).sum(axis=1) / 2
+    return max(float(squares @ _CONTRAST_SHARES), _LEAST_CONTRAST)
 
 
 def _mean(values: Doubles) -> float:

@@ -1,15 +1,19 @@
 """Foreground from background: a normalized cut of the complete graph over appearance classes."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from .arrays import Bools, Doubles, Floats, Longs
+from .arrays import Bools, Doubles, Floats, Ints, Longs
+from .features import FULL_SCALE
 from .filters import extend_past_mask, smooth
 from .frame import Frame
 from .intensity import sample_pixels, spread_indices
 from .kernels import in_chunks
 from .kmeans import fit_centres, nearest_centre
+from .lighting import level_lighting
 from .multilevel import multilevel_cut
-from .ncut import graph_of_matrix
+from .ncut import graph_of_matrix, ncut
 
 _SAMPLE = 16_384
 _CLASSES = 48
@@ -22,39 +26,72 @@ _SOFTNESS = 0.03
 _UNEVENNESS = 5.0
 _WIDTH = 4.0
 _REGULARISER = 0.1
+_REPORTED_WIDTH = 0.5
+_TISSUE_SOFTNESS = 0.1
+# Haematoxylin and eosin in Lab: light, and between pink and violet.
+_STAIN_LIGHTNESS, _STAIN_REDNESS = 30.0, 5.0
 
 
-def class_cut(frame: Frame, border: Longs) -> tuple[Bools, float | None]:
-    """A side for each pixel, and the cut's Ncut; None if all pixels are of one class.
+class ClassCut(NamedTuple):
+    """A side for each pixel, and the sample of pixels that decided it, with their classes."""
 
-    The flat indices `border` are pixels that are likely to be background.
-    """
+    side: Bools
+    pixels: Longs
+    classes: Ints
+    centres: Floats
+
+    def ncut(self, side: Bools) -> float:
+        """The Ncut of any `side` when only like pixels are tied: 0 to about 1 for a blind cut."""
+        kinds, sizes = np.unique(2 * self.classes + side.take(self.pixels), return_counts=True)
+        weights = _affinities(self.centres[kinds // 2], sizes / sizes.sum(), _REPORTED_WIDTH, 0)
+        return ncut(graph_of_matrix(weights), kinds % 2)
+
+
+def class_cut(frame: Frame, border: Longs) -> ClassCut:
+    """Cut by appearance. The flat indices `border` are pixels that are likely to be background."""
     sigma = min(_SMOOTHING * frame.noise**0.5, _MOST_SIGMA)
     features = extend_past_mask(frame.features, frame.inside, frame.spacing)
-    points = smooth(features, sigma, frame.spacing).reshape(len(features), -1)
+    points = level_lighting(frame, smooth(features, sigma, frame.spacing)).reshape(
+        len(features), -1
+    )
     rim = points[:, border[spread_indices(len(border), _SAMPLE)]]
     background = np.median(rim, axis=1, keepdims=True)
 
-    offsets = points[:, _sample(frame, points, background)] - background
+    pixels = _sample(frame, points, background)
+    offsets = points[:, pixels] - background
     distances = _lengths(offsets)
-    reach = float(np.quantile(distances, _CLIP) or distances.max() or 1)
+    # Only debris lies past the full scale, and it must not make all else look like background.
+    reach = min(float(np.quantile(distances, _CLIP) or distances.max() or 1), FULL_SCALE)
     # Where the rim is no tight background, as in dense tissue, the root would only distort.
     softness = _SOFTNESS + (_UNEVENNESS * float(np.median(_lengths(rim - background))) / reach) ** 2
-    sample = _compress(offsets, reach, softness)
+    is_tissue = frame.is_colour and softness > _TISSUE_SOFTNESS and _is_stained(background[:, 0])
+
+    def looks(offsets: Floats) -> Floats:
+        if is_tissue:  # Stain only darkens, so a lumen is as much background as the stroma is.
+            offsets = np.minimum(offsets[:1], 0)
+        return _compress(offsets, reach, softness)
+
+    sample = looks(offsets)
     centres = fit_centres(sample, _CLASSES, 4)
-    sizes = np.bincount(nearest_centre(sample, centres), minlength=len(centres))
-    centres, sizes = centres[sizes > 0], sizes[sizes > 0]
-    if len(centres) < 2:
-        return np.zeros(frame.shape, np.bool_), None
-    cut = multilevel_cut(graph_of_matrix(_affinities(centres, sizes / sizes.sum())))
+    used, classes, sizes = np.unique(
+        nearest_centre(sample, centres), return_inverse=True, return_counts=True
+    )
+    centres = centres[used]
+    side = np.zeros(frame.shape, np.bool_)
+    if len(centres) > 1:
+        weights = _affinities(centres, sizes / sizes.sum(), _WIDTH, _REGULARISER)
+        cut = multilevel_cut(graph_of_matrix(weights))
 
-    def sides(start: int, stop: int) -> Bools:
-        return cut.side[
-            nearest_centre(_compress(points[:, start:stop] - background, reach, softness), centres)
-        ]
+        def sides(start: int, stop: int) -> Bools:
+            return cut.side[nearest_centre(looks(points[:, start:stop] - background), centres)]
 
-    side = np.concatenate(in_chunks(sides, points.shape[1], 2 * points.size))
-    return side.reshape(frame.shape), cut.value
+        side = np.concatenate(in_chunks(sides, side.size, 2 * points.size)).reshape(frame.shape)
+    return ClassCut(side, pixels, classes.astype(np.int32), centres)
+
+
+def _is_stained(lab: Floats) -> bool:
+    lightness, redness, yellowness = lab
+    return bool(lightness > _STAIN_LIGHTNESS and redness > max(_STAIN_REDNESS, 2 * yellowness))
 
 
 def _sample(frame: Frame, points: Floats, background: Floats) -> Longs:
@@ -88,10 +125,10 @@ def _compress(offsets: Floats, reach: float, softness: float) -> Floats:
     return np.asarray(offsets * (roots / np.maximum(lengths, 1e-6)), np.float32)
 
 
-def _affinities(centres: Floats, shares: Doubles) -> Doubles:
+def _affinities(centres: Floats, shares: Doubles, width: float, regulariser: float) -> Doubles:
     """The summed affinity between the pixels of each two classes."""
     squares = np.square(centres[:, None] - centres, dtype=np.float64).sum(axis=2)
     pairs = np.outer(shares, shares)
-    likeness = np.exp(-squares / (_WIDTH**2 * np.sum(pairs * squares)))
+    likeness = np.exp(-squares / (width**2 * np.sum(pairs * squares) + 1e-30))
     # A little affinity between all pairs makes it dear to cut off a few outliers.
-    return np.asarray(pairs * (likeness + _REGULARISER * np.sum(pairs * likeness)))
+    return np.asarray(pairs * (likeness + regulariser * np.sum(pairs * likeness)))

@@ -48,6 +48,15 @@ def multilevel_cut(graph: Graph) -> Cut:
     return Cut(cuts[0].side, cuts[0].value, vector)
 
 
+def coarsen(graph: Graph, size: int) -> tuple[Graph, Ints]:
+    """A graph of at most `size` nodes, and the node of it that holds each node of `graph`."""
+    owners = np.arange(graph.size, dtype=np.int32)
+    while graph.size > size:
+        groups = _groups(graph, int(size * _SPARED_SHARE))
+        graph, owners = contract(graph, groups), groups[owners]
+    return graph, owners
+
+
 def refine(graph: Graph, side: Bools, depth: int = 0) -> Cut:
     """Move nodes across a cut while that lowers its Ncut. Both sides need some volume.
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .arrays import Bools, Longs
+from .arrays import Bools, Doubles, Floats, Longs
 from .filters import extend_past_mask, smooth
 from .frame import Frame
 from .multilevel import refine
@@ -17,11 +17,18 @@ _REACH = 6  # Pixels by which a border may move.
 _MOST_NODES = 1_000_000  # The band stops widening at this size.
 _DEPTH = 2
 _FLOOR = 0.01
+_PULL = 1.0
+_CORE_VOLUME = 1000.0  # Times that of the band.
+
+
+def inside_of(frame: Frame) -> Bools:
+    """The pixels to segment, also where there is no mask."""
+    return np.ones(frame.shape, np.bool_) if frame.inside is None else frame.inside
 
 
 def outer_border(frame: Frame) -> Longs:
     """The flat indices of the pixels at the rim of the mask, or else of the image."""
-    inside = np.ones(frame.shape, np.bool_) if frame.inside is None else frame.inside
+    inside = inside_of(frame)
     core = inside.copy()
     for axis, before, after in _neighbours(frame):
         core[before] &= inside[after]
@@ -33,9 +40,10 @@ def outer_border(frame: Frame) -> Longs:
 def refine_pixels(frame: Frame, side: Bools) -> Bools:
     """Move the border between the sides to lower the Ncut of the graph of touching pixels.
 
-    Only a band along the border takes part. The rest of each side is one heavy node.
+    Only a band along the border takes part. The rest of each side is one heavy node, to which
+    the pixels that look like that side are tied.
     """
-    inside = np.ones(frame.shape, np.bool_) if frame.inside is None else frame.inside
+    inside = inside_of(frame)
     band = _band(frame, side, inside)
     if not (count := int(np.count_nonzero(band))):
         return side
@@ -53,13 +61,25 @@ def refine_pixels(frame: Frame, side: Bools) -> Bools:
     squares = np.concatenate(steps)
     likeness = np.exp(-squares / (2 * squares.mean() + 1e-6)) + _FLOOR
     checkpoint()
-    graph = graph_of_edges(count + 2, np.concatenate(edges), np.concatenate(areas) * likeness)
-    cores = [np.count_nonzero(inside & ~band & (side == each)) for each in (False, True)]
-    graph.volumes[count:] += np.add(cores, 1e-6) * graph.volumes[:count].mean()
+    pulls = _pulls(features[:, band], side[band])
+    edges.append(np.column_stack([np.arange(count), count + (pulls > 0)]))
+    weights = np.append(np.concatenate(areas) * likeness, _PULL * np.abs(pulls))
+    graph = graph_of_edges(count + 2, np.concatenate(edges), weights)
+    # The sides are settled. With their true volumes, the smaller would gain by swelling.
+    graph.volumes[count:] = _CORE_VOLUME * graph.volumes.sum()
 
     sides = refine(graph, np.append(side[band], [False, True]), _DEPTH).side
     refined: Bools = sides[nodes]
     return refined if 0 < np.count_nonzero(refined & inside) < frame.pixel_count else side
+
+
+def _pulls(points: Floats, side: Bools) -> Doubles:
+    """For each of (C, N) `points`, from -1 at the mean of the False side to 1 at the other's."""
+    false, true = (points[:, side == each].mean(axis=1, dtype=np.float64) for each in (False, True))
+    along = (true - false) @ (points - (true + false)[:, None] / 2)
+    # Sides that differ by less than their pixels do pull only weakly.
+    scale = np.square(true - false).sum() / 2 + points.var(axis=1).sum() + 1e-6
+    return np.asarray(np.clip(along / scale, -1, 1))
 
 
 def _band(frame: Frame, side: Bools, inside: Bools) -> Bools:

@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..algorithms.affinity import affinity_graph
+from ..algorithms.appearance import describe
 from ..algorithms.arrays import Bools, Ints, Longs
 from ..algorithms.class_cut import class_cut
 from ..algorithms.components import relabel
 from ..algorithms.frame import Frame
 from ..algorithms.multilevel import multilevel_cut
+from ..algorithms.ncut import ncut
 from ..algorithms.pixel_cut import outer_border, refine_pixels
 from ..algorithms.progress import checkpoint
 from ..algorithms.region_graph import region_sums
@@ -53,7 +55,8 @@ def bipartition(
     -------
     labels : int32 array
         2 on the side with less of the border of the image or mask, 1 on the other side, and
-        0 outside the mask. An image with nothing to part is all 1. The `report` has the Ncut.
+        0 outside the mask. An image with nothing to part is all 1. The `report` has the Ncut
+        of these labels: near 0 for a clean cut.
 
     References
     ----------
@@ -88,12 +91,13 @@ def _by_appearance(
     frame: Frame, border: Longs, refine: bool, superpixel_count: int | None
 ) -> tuple[Bools, float | None]:
     checkpoint("Cutting")
-    side, value = class_cut(frame, border)
+    cut = class_cut(frame, border)
+    side = cut.side
     if not refine:
         pieces = over_segment(frame, superpixel_count)
         sizes, votes = region_sums(pieces, side[None].astype(np.float32))
         side = relabel(pieces, 2 * votes[:, 0] > sizes) > 0
-    return side, value
+    return side, cut.ncut(side)
 
 
 def _by_space(
@@ -101,15 +105,24 @@ def _by_space(
 ) -> tuple[Bools, float | None]:
     pieces = over_segment(frame, superpixel_count)
     checkpoint("Cutting")
-    graph = affinity_graph(frame, pieces)
+    graph = affinity_graph(describe(frame, pieces), frame.ndim)
     if graph.size < 2:
         return pieces > 0, None
     cut = multilevel_cut(graph)
     side = relabel(pieces, cut.side) > 0
-    if refine:
-        checkpoint("Refining")
-        side = refine_pixels(frame, side)
-    return side, cut.value
+    if not refine:
+        return side, cut.value
+    checkpoint("Refining")
+    side = refine_pixels(frame, side)
+    return side, _ncut_in_space(frame, pieces, side)
+
+
+def _ncut_in_space(frame: Frame, pieces: Ints, side: Bools) -> float:
+    """The Ncut of `side` on the graph of the superpixels, each parted where the border runs."""
+    halves = np.where(pieces > 0, 2 * pieces - side, 0)
+    is_used = np.bincount(halves.ravel())[1:] > 0
+    regions = describe(frame, relabel(halves, np.cumsum(is_used, dtype=np.int32)))
+    return ncut(affinity_graph(regions, frame.ndim), np.flatnonzero(is_used) % 2)
 
 
 def _foreground(frame: Frame, border: Longs, first: Bools, second: Bools) -> Bools:

@@ -1,5 +1,6 @@
 """Normalized cuts of a user's own graph."""
 
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 from ..algorithms.arrays import Bools, Doubles
 from ..algorithms.multilevel import multilevel_cut
 from ..algorithms.ncut import Graph, graph_of_rows, ncut
+from ..algorithms.recursive_cuts import Solver
 from ..algorithms.spectral import Threshold, spectral_cut
 from .options import checked
 
@@ -51,10 +53,7 @@ def cut_graph(
     >>> cut_graph([[0, 9, 0, 0], [9, 0, 1, 0], [0, 1, 0, 9], [0, 0, 9, 0]]).tolist()
     [False, False, True, True]
     """
-    if solver == "multilevel" and split != "best":
-        raise ValueError(f"split={split!r} needs solver='spectral'.")
-    graph = _read(weights)
-    side = (multilevel_cut(graph) if solver == "multilevel" else spectral_cut(graph, split)).side
+    side = solver_for(solver, split)(_read(weights)).side
     return ~side if side[0] else side
 
 
@@ -79,6 +78,15 @@ def ncut_value(weights: Any, side: ArrayLike) -> float:
     if side.all() or not side.any():
         raise ValueError("side must have a node on each side.")
     return ncut(graph, side)
+
+
+def solver_for(solver: str, split: Threshold) -> Solver:
+    """The two-way cut that these options name."""
+    if solver == "spectral":
+        return partial(spectral_cut, split=split)
+    if split != "best":
+        raise ValueError(f"split={split!r} needs solver='spectral'.")
+    return multilevel_cut
 
 
 def _read(weights: Any) -> Graph:

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..algorithms.arrays import Ints
 from ..algorithms.frame import Frame
+from ..algorithms.pixel_cut import inside_of
 from ..algorithms.progress import checkpoint
 from ..algorithms.slic import slic, step_for
 
@@ -24,7 +25,7 @@ def is_constant(frame: Frame) -> bool:
 
 def one_region(frame: Frame) -> Ints:
     """Label 1 throughout the mask."""
-    return np.ones(frame.shape, np.int32) if frame.inside is None else frame.inside.astype(np.int32)
+    return inside_of(frame).astype(np.int32)
 
 
 def over_segment(frame: Frame, count: int | None, parts: int = 2) -> Ints:

@@ -1,25 +1,36 @@
 """An image in many regions, by normalized cuts."""
 
 from functools import partial
-from itertools import islice
+from itertools import islice, tee
 from typing import Annotated, Literal
 
 from numpy.typing import ArrayLike
 
-from ..algorithms.affinity import affinity_graph
+from ..algorithms.affinity import affinity_graph, contrast
+from ..algorithms.appearance import describe
 from ..algorithms.arrays import Ints
 from ..algorithms.components import relabel
 from ..algorithms.frame import Frame
 from ..algorithms.kway_cut import MOST_PARTS, kway_cut
-from ..algorithms.multilevel import multilevel_cut
 from ..algorithms.ncut import ncut
 from ..algorithms.progress import checkpoint
-from ..algorithms.recursive_cuts import regions_after, splits
-from ..algorithms.spectral import Threshold, spectral_cut
+from ..algorithms.recursive_cuts import (
+    HIGHEST_LIMIT,
+    regions_after,
+    splits,
+    tree_of_splits,
+    within_limit,
+)
+from ..algorithms.spectral import Threshold
+from .cut_graph import solver_for
 from .cut_stages import is_constant, one_region, over_segment
 from .frames import Spacing, segment
 from .options import Count, checked
 from .report import Findings, Report
+
+# The lowest limits that are chosen. Without colour, an even area is less readily cut.
+_COLOUR_LIMIT, _GREY_LIMIT = 0.01, 0.025
+_TREE_SPLITS = 300
 
 
 @checked
@@ -28,7 +39,7 @@ def normalized_cut(
     *,
     count: Annotated[int | None, {"min": 1, "max": 100_000}] = None,
     strategy: Literal["recursive", "k-way"] = "recursive",
-    limit: Annotated[float, {"min": 0.0, "max": 2.0}] = 0.005,
+    limit: Annotated[float | None, {"min": 0.0, "max": 200.0}] = None,
     stability: Annotated[float, {"min": 0.0, "max": 1.0}] = 0.06,
     solver: Literal["multilevel", "spectral"] = "multilevel",
     split: Threshold = "best",
@@ -49,9 +60,10 @@ def normalized_cut(
     strategy : {"recursive", "k-way"}
         "recursive" cuts one region in two at a time, the best cut first. "k-way" makes up to
         200 regions at once, by k-means on the leading eigenvectors.
-    limit : float
-        Without a count, the highest Ncut at which a region is still cut. Higher gives more
-        regions.
+    limit : float, optional
+        Without a count, the highest Ncut at which a region is still cut, if its sides look
+        wholly unlike; like sides need a lower one. Higher gives more regions. By default
+        it is chosen from the image, between 0.01 and 0.06.
     stability : float
         Without a count, a region stays whole if its eigenvector varies so evenly that its
         histogram's smallest bin is over this share of the largest. 1 turns the test off.
@@ -83,21 +95,38 @@ def normalized_cut(
     """
     if strategy == "k-way" and count is not None and count > MOST_PARTS:
         raise ValueError(f"A k-way cut makes at most {MOST_PARTS} regions: use the recursive one.")
-    solve = multilevel_cut if solver == "multilevel" else partial(spectral_cut, split=split)
+    if strategy == "k-way" and (solver, split) != ("multilevel", "best"):
+        raise ValueError("solver and split need strategy='recursive'.")
+    solve = solver_for(solver, split)
 
     def recipe(frame: Frame, findings: Findings) -> Ints:
-        if count == 1 or is_constant(frame):
+        if is_constant(frame):
+            if findings.details is not None and strategy == "recursive":
+                findings.details.tree = tree_of_splits(one_region(frame), 1, [], 0)
             return one_region(frame)
         pieces = over_segment(frame, superpixel_count, count or 2)
         checkpoint("Region graph")
-        graph = affinity_graph(frame, pieces)
+        looks = describe(frame, pieces)
+        graph = affinity_graph(looks, frame.ndim)
+        if count and superpixel_count and count > graph.size:
+            raise ValueError(
+                f"{graph.size} superpixels cannot make {count} regions: raise superpixel_count."
+            )
         checkpoint("Cutting")
         if strategy == "k-way":
             regions = kway_cut(graph, count, limit)
-        elif count is None:
-            regions = regions_after(graph.size, splits(graph, solve, limit, stability))
         else:
-            regions = regions_after(graph.size, islice(splits(graph, solve), count - 1))
+            usual = _COLOUR_LIMIT if frame.is_colour else _GREY_LIMIT
+            least, most = (usual, HIGHEST_LIMIT) if limit is None else (limit, limit)
+            steps, again = tee(
+                splits(graph, solve, partial(contrast, looks), 1 if count else stability, most)
+            )
+            made = list(islice(steps, count - 1)) if count else within_limit(steps, least, most)
+            regions = regions_after(graph.size, made)
+            if (details := findings.details) is not None:
+                deep = list(islice(again, max(_TREE_SPLITS, 2 * len(made))))
+                details.tree = tree_of_splits(pieces, graph.size, deep, len(made))
+                details.steps = len(deep) - len(made)
         findings.ncut = ncut(graph, regions) if regions.any() else None
         return relabel(pieces, regions + 1)
 
