@@ -14,7 +14,7 @@ _LEAST_BLOCKS = 200
 _DEGREES = (2, 2, 4, 4, 6, 6, 6)  # One round each; stiff at first, so as not to follow objects.
 _LEAST_RANGE = 15.0
 _LEAST_FLAT_MISS = 2.0
-_FIT = 20.0  # How much nearer the background must lie to the surface than to a constant.
+_FIT = 12.0  # How much nearer the background must lie to the surface than to a constant.
 _KEPT = 4.0
 _LEAST_OBJECT = 0.1  # Of the surface's range.
 
@@ -40,7 +40,7 @@ def level_lighting(frame: Frame, features: Floats) -> Floats:
         usable = grid.shrink(frame.inside.astype(np.float32)).ravel() > 0.5
     if np.count_nonzero(usable) < _LEAST_BLOCKS:
         return features
-    flat_miss = np.median(np.linalg.norm(values - np.median(values[usable], 0), axis=1)[usable])
+    flat_miss = _flat_miss(values[usable])
     if flat_miss < _LEAST_FLAT_MISS:
         return features
 
@@ -67,6 +67,12 @@ def _fit(terms: dict[int, Doubles], values: Floats, usable: Bools, sign: int) ->
         usual = float(np.median(misses[usable]))
         kept = usable & ((misses <= 2 * usual) | (sign * (values - surface).sum(axis=1) < 0))
     return _Fit(usual, surface, usable & (misses <= _KEPT * usual))
+
+
+def _flat_miss(values: Floats) -> float:
+    """Half of the narrowest range that holds 40% of the values: small if a large part is flat."""
+    ordered, count = np.sort(values, axis=0), int(0.4 * len(values))
+    return float(np.linalg.norm((ordered[count:] - ordered[:-count]).min(axis=0))) / 2
 
 
 def _range(values: Floats | Doubles) -> float:
