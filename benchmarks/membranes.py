@@ -11,6 +11,7 @@ import napari_gestalt as gestalt
 from napari_gestalt import metrics
 
 from . import datasets, harness
+from .tissue import tissue
 
 FITTED_SLICES = 8
 
@@ -67,6 +68,10 @@ def main():
     ):
         samples = list(datasets.DATASETS[name](arguments.data, arguments.limit))
         rows += compare(name, samples, look_for)
+    for name, shape, spacing in (("2D", (300, 300), (1, 1)), ("3D", (24, 100, 100), (3, 1, 1))):
+        scenes = [tissue(seed, shape, spacing) for seed in range(100, 104)[: arguments.limit]]
+        samples = [datasets.Sample(name, image, [truth], spacing) for image, truth in scenes]
+        rows += compare(f"synthetic {name}", samples, "bright_membranes")
     harness.print_table(["data", "method", "adapted Rand F", "VI", "ms"], rows)
 
 

@@ -65,8 +65,9 @@ def test_finds_walls_between_distant_planes():
     assert metrics.object_f1(cells(image[::3], spacing=(3, 1, 1)), truth[::3]) > 0.95
 
 
-def test_lone_cells_stay_apart_from_their_background():
-    assert cells(cells_3d()[0][0], spacing=(2.5, 1, 1)).max() == 16 + 1
+@pytest.mark.parametrize("size", [None, 15 / 0.4])
+def test_lone_cells_stay_apart_from_their_background(size):
+    assert cells(cells_3d()[0][0], size, spacing=(2.5, 1, 1)).max() == 16 + 1
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 300), (200, 200), (12, 64, 64)])

@@ -10,13 +10,13 @@ from functools import partial
 
 import numpy as np
 
-from .arrays import Doubles, Floats
+from .arrays import Array, Doubles, Floats, Ints
 from .basins import basins
 from .components import components
 from .filters import extend_past_mask, residual_noise, smooth
 from .frame import Frame
 from .progress import checkpoint
-from .region_graph import RegionGraph, region_graph
+from .region_graph import RegionGraph, add_rows, region_graph
 from .ridges import relief, ridge_scale, ridge_strength
 from .rounds import Merging, build_tree
 from .shapes import diameters, typical_diameter
@@ -24,28 +24,34 @@ from .shapes import diameters, typical_diameter
 # Each term's power, and the floor that is added to it first. Fitted on the first eight slices
 # of the ISBI 2012 stack and on synthetic fluorescent tissue.
 _TERMS = {
-    "gaps": (-0.11, 0.03),
-    "fine ridge": (0.09, 0.03),
-    "bend along the ridge": (-0.51, 0.02),
-    "coarse ridge": (0.4, 0.03),
-    "rise from the brighter side": (0.22, 0.1),
-    "rise from the darker side": (0.11, 0.1),
-    "brighter side": (0.08, 0.1),
-    "texture": (-0.45, 0.01),
-    "smaller diameter": (0.09, 0.0),
-    "larger diameter": (-0.18, 0.0),
-    "contact": (0.07, 0.0),
-    "not an organelle": (0.61, 0.05),
-    "typical bend": (-0.43, 0.0),
-    "noise": (0.28, 0.03),
+    "gaps": (-0.12, 0.03),
+    "fine ridge": (0.13, 0.03),
+    "bend along the ridge": (-0.47, 0.02),
+    "coarse ridge": (0.48, 0.03),
+    "rise from the brighter side": (0.19, 0.1),
+    "rise from the darker side": (0.23, 0.1),
+    "brighter side": (0.07, 0.1),
+    "texture": (-0.13, 0.01),
+    "smaller diameter": (0.06, 0.0),
+    "larger diameter": (-0.02, 0.0),
+    "contact": (0.05, 0.0),
+    "not an organelle": (0.51, 0.05),
 }
-_POWERS, _FLOORS = np.array(list(_TERMS.values())).T.copy()
-_EPS = 1.6
+# Terms of the whole image, by which the same ridge counts for less in crowded tissue.
+_IMAGE_TERMS = {
+    "bend along ridges": (-0.69, 0.0),
+    "texture": (-0.64, 0.01),
+    "axes": (0.43, 0.0),
+    "noise": (0.27, 0.03),
+}
+_FLATTENING = 0.7  # Distances that span a narrower range merge in fewer rounds.
+_EPS = 3.7
 _SMOOTHING = 0.7  # Of the ridges' own scale.
 _GAP_HEIGHT = 0.2
 _FULLNESS = 5.0
 _LARGE = 40.0  # In sigmas: the diameter beyond which a region is no likelier to be a whole cell.
 _SIZE_TOLERANCE = 1.1
+_SPACE = 5.0  # A region this many times the next largest is taken for the space between cells.
 
 
 def prepare_membranes(frame: Frame, size: float | None) -> Merging:
@@ -64,10 +70,14 @@ def prepare_membranes(frame: Frame, size: float | None) -> Merging:
     leaves = basins(-near, frame.inside)
     maps = _border_maps(near, far, frame.spacing, sigma)
     graph = region_graph(replace(frame, features=np.stack([far, maps[1]])), leaves, maps)
-    # These two say how much to doubt every border of this image.
     ridge, bend = graph.cues[:, 1:3].sum(axis=0) + 1e-9
+    texture = graph.sums[:, 1].sum() / graph.sizes.sum()
     noise = residual_noise(frame.noise, sigma, frame.shape, frame.spacing) / height
-    distance = partial(_distance, frame=frame, sigma=sigma, clutter=(bend / ridge, noise))
+    gain = _product(_IMAGE_TERMS, np.array([[bend / ridge, texture, max(frame.ndim, 2), noise]]).T)
+
+    def distance(graph: RegionGraph) -> Floats:
+        return gain * _product(_TERMS, _terms(graph, frame, sigma))
+
     merging = Merging(leaves, graph, distance, _EPS, size)
     return merging if size is None else merging._replace(eps=_eps_for(size, merging, frame))
 
@@ -82,12 +92,14 @@ def _border_maps(near: Floats, far: Floats, spacing: Doubles, sigma: float) -> F
     return maps
 
 
-def _distance(graph: RegionGraph, frame: Frame, sigma: float, clutter: tuple[float, float]) -> Doubles:
-    logs = np.log(np.maximum(_terms(graph, frame, sigma, clutter), 0) + _FLOORS[:, None])
-    return np.asarray(np.exp(np.einsum("k,ke->e", _POWERS, logs)))
+def _product(table: dict[str, tuple[float, float]], terms: Array) -> Floats:
+    """Multiply the rows of `terms`, each with its floor and to its power."""
+    powers, floors = np.array(list(table.values()), np.float32).T
+    logs = np.log(np.maximum(terms, 0, dtype=np.float32) + floors[:, None])
+    return np.asarray(np.exp(_FLATTENING * np.einsum("k,ke->e", powers, logs)))
 
 
-def _terms(graph: RegionGraph, frame: Frame, sigma: float, clutter: tuple[float, float]) -> Doubles:
+def _terms(graph: RegionGraph, frame: Frame, sigma: float) -> Floats:
     """The terms, in the order of their table, for each edge."""
     u, v = graph.edges.T.astype(np.intp)
     *along_border, level = graph.mean_cues.T
@@ -111,8 +123,8 @@ def _terms(graph: RegionGraph, frame: Frame, sigma: float, clutter: tuple[float,
             np.minimum(larger / sigma, _LARGE),
             graph.borders ** (1 / max(frame.ndim - 1, 1)) / smaller,
             1 - enclosure * fullness,
-            *(np.full(len(u), term) for term in clutter),
-        ]
+        ],
+        np.float32,
     )
 
 
@@ -122,14 +134,22 @@ def _eps_for(size: float, merging: Merging, frame: Frame) -> float:
     tree, _ = build_tree(merging)
     levels = np.unique(np.append(tree.heights, merging.eps))
 
-    def typical(eps: float) -> float:
+    def regions(eps: float) -> tuple[Ints, Doubles]:
         groups = components(len(graph), tree.merges[: tree.steps(eps)])
-        return typical_diameter(frame, np.bincount(groups, graph.sizes))
+        return groups, add_rows(graph.sizes, groups, int(groups.max()) + 1)
 
-    found, default = typical(merging.eps), int(np.searchsorted(levels, merging.eps))
-    if found < size / _SIZE_TOLERANCE:
-        last = len(levels) - 1
-        return float(levels[bisect_left(levels, size / _SIZE_TOLERANCE, default, last, key=typical)])
-    if found > size * _SIZE_TOLERANCE:
-        return float(levels[bisect_left(levels, size * _SIZE_TOLERANCE, 0, default, key=typical)])
-    return merging.eps
+    def typical(eps: float, counted: Doubles = graph.sizes) -> float:
+        groups, sizes = regions(eps)
+        return typical_diameter(frame, add_rows(counted, groups, len(sizes)))
+
+    default = int(np.searchsorted(levels, merging.eps))
+    least, most = size / _SIZE_TOLERANCE, size * _SIZE_TOLERANCE
+    if typical(merging.eps) < least:
+        return float(levels[bisect_left(levels, least, default, len(levels) - 1, key=typical)])
+    # The space between lone cells is no cell, and must not be broken up to fit the size.
+    groups, sizes = regions(merging.eps)
+    is_space = len(sizes) > 2 and sizes.max() > _SPACE * np.sort(sizes)[-2]
+    of_cells = partial(typical, counted=graph.sizes * ~(is_space & (groups == sizes.argmax())))
+    if of_cells(merging.eps) <= most:
+        return merging.eps
+    return float(levels[max(bisect_left(levels, most, 0, default, key=of_cells) - 1, 0)])

@@ -10,8 +10,7 @@ from .resample import CoarseGrid
 from .scale_space import scales
 
 _NOISE_FLOOR = 1.2  # Noise seldom bends this much, in deviations of what smoothing leaves of it.
-_LEAST_ENERGY = 1e-3
-_FINE_LEANING = 1.0
+_LEAST_ENERGY = 0.01  # Of the square of that floor.
 _BACKGROUND, _NEIGHBOURHOOD = 8.0, 24.0  # In sigmas.
 
 
@@ -27,10 +26,10 @@ def ridge_scale(
             dz, dy, dx = np.rint(steps / spacing).astype(int)
             bends *= inside[::dz, ::dy, ::dx]
         energy = _ridge_energy(bends.reshape(2, -1), sigma**2, floor) / level.size
-        stands_out = energy > _LEAST_ENERGY * max(floor, 0.1) ** 2 * 10
+        stands_out = energy > _LEAST_ENERGY * max(floor, 0.1) ** 2
         sigmas.append(sigma)
         # Ridges cover more pixels the more they are smoothed, which this takes back.
-        weights.append(stands_out * energy / sigma**_FINE_LEANING)
+        weights.append(stands_out * energy / sigma)
         if weights[-1] < 0.6 * max(weights):
             break
     if not any(weights):
@@ -66,11 +65,11 @@ def relief(
 
 
 def ridge_strength(volume: Floats, spacing: Doubles, sigma: float) -> tuple[Floats, Floats]:
-    """How sharply `volume`, already smoothed by `sigma`, falls across a ridge and bends along it."""
+    """How sharply `volume`, smoothed by `sigma`, falls across a ridge and bends along it."""
     across, along = curvatures(volume, spacing) * np.float32(-(sigma**2))
     if len(volume) > 2:
         # A sheet that lies in a plane bends only from one plane to the next.
-        gain = np.float32(-max(sigma / spacing[0], 0.7) ** 2)
+        gain = np.float32(-(max(sigma / spacing[0], 0.7) ** 2))
         np.maximum(across[1:-1], gain * np.diff(volume, 2, axis=0), out=across[1:-1])
     return np.maximum(across, 0), np.abs(along)
 
@@ -80,5 +79,5 @@ def _ridge_energy(bends: Floats, gain: float, floor: float) -> float:
     energy = 0.0
     for i in range(bends.shape[1]):
         strength = np.float32(gain) * (-bends[0, i] - abs(bends[1, i]))
-        energy += max(strength - np.float32(floor), np.float32(0)) ** 2
+        energy += float(max(strength - np.float32(floor), np.float32(0)) ** 2)
     return energy
