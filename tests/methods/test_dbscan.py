@@ -20,7 +20,10 @@ PHOTO = painted(TRUTH, channels=3)
 def test_defaults_find_the_regions(shape, channels, axes):
     truth = patches(shape, 4, seed=1)
     assert (
-        gestalt.metrics.covering(gestalt.dbscan(painted(truth, channels), axes=axes), truth) > 0.95
+        gestalt.metrics.covering(
+            gestalt.dbscan(painted(truth, channels), look_for="regions", axes=axes), truth
+        )
+        > 0.95
     )
 
 

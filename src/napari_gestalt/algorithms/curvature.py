@@ -15,7 +15,7 @@ def gradients(features: Floats, light: Floats, spacing: Doubles, out: Floats) ->
 def curvatures(volume: Floats, spacing: Doubles) -> Floats:
     """The (2, Z, Y, X) eigenvalues of the Hessian in Y and X, the lower first.
 
-    Both are negative on a bright blob. On a dark ridge the higher is positive, and the lower near 0.
+    Both are negative on a bright blob. In a valley the higher is positive, the lower near 0.
     """
     out = np.empty((2, *volume.shape), np.float32)
     in_chunks(

@@ -12,22 +12,22 @@ from .frame import Frame
 from .progress import checkpoint
 from .resample import CoarseGrid
 
-# Lengths, in object diameters.
-_FINE, _MOST_FINE = 0.047, 0.094
-_BODY = 0.086
-_WIDEST = 2.0
-_PEAK_REACH, _PEAK_BLUR = 0.222, 0.168
-_BACKGROUND = 0.838
-_CROWD = 0.316
-_HOLE = 0.235
+# Lengths, in object diameters. These and the levels were fitted with the powers in `objects`.
+_FINE, _MOST_FINE = 0.045, 0.09  # The smoothing at which outlines are drawn; more in noise.
+_BODY = 0.085  # The smoothing at which levels are read.
+_WIDEST = 2.0  # Half the width of the widest clump.
+_PEAK_REACH, _PEAK_BLUR = 0.235, 0.17
+_BACKGROUND = 0.84
+_CROWD = 0.27
+_HOLE = 0.18
 # Levels.
-_OUTLINE, _CROWDING = 0.335, 0.191
-_EVENING = 0.137
-_CLEAR = 0.422
-_FAINTEST = 0.075
-_LEAST_NOISES = 1.319
-_QUIET = 1.227
-_LEAST_SIGMA = 0.738
+_OUTLINE, _CROWDING = 0.335, 0.19  # Shares of the local peak and of the local mean.
+_EVENING = 0.135  # Raises the share for a dim object, and lowers it for a bright one.
+_CLEAR = 0.43  # Below this share of the local peak, a pixel counts toward the background.
+_FAINTEST = 0.075  # Of the typical contrast.
+_LEAST_NOISES = 1.6
+_QUIET = 1.1  # Noise that needs no more smoothing.
+_LEAST_SIGMA = 0.74  # In pixels.
 _PRIOR = 0.04
 
 
@@ -82,7 +82,7 @@ def _levels(frame: Frame, size: float, noise: float) -> tuple[Floats, Floats, fl
     background = wide.enlarge(darkest)
     for refinements_left in (2, 1, 0):
         height = np.clip(body - background, 0, 1.2 * FULL_SCALE)
-        squares = height * height
+        squares = np.square(np.maximum(height - 3 * noise, 0))
         contrast = max(
             float((squares * height).sum(dtype=float) / (squares.sum(dtype=float) + 1e-9)), 1.0
         )

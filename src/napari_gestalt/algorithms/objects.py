@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .arrays import Bools, Doubles, Ints
+from .arrays import Bools, Doubles, Floats, Ints
 from .basins import basins, depth
 from .curvature import curvatures, gradients
 from .filters import smooth
@@ -19,43 +19,52 @@ from .region_graph import RegionGraph, region_graph
 from .rounds import Merging
 from .shapes import moments, shapes
 
-# The odds that two touching pieces are different objects.
+# The odds that two touching pieces are different objects, mostly by the dip between them.
 _APART = {
-    "level along the border": -3.94,
-    "valley along the border": 1.18,
-    "slope along the border": 0.16,
-    "ratio of levels": 6.38,
-    "share of the smaller one's surface": -0.12,
-    "deficit of the union": 0.95,
-    "deficit of the parts": -0.84,
-    "elongation of the union": 0.65,
-    "diameter of the union": 1.55,
-    "its excess over the size": 0.8,
-    "smallness of the smaller": -0.25,
-    "constant": 0.51,
+    "level along the border": -3.82,
+    "valley along the border": 1.07,
+    "ratio of levels": 4.6,
+    "share of the smaller one's surface": -0.22,
+    "deficit of the union": 0.76,
+    "deficit of the parts": -0.71,
+    "elongation of the union": 0.47,
+    "diameter of the union": 1.13,
+    "its excess over the size": 1.13,
+    "smallness of the smaller": -0.22,
+    "constant": -0.1,
+}
+# The same by shape alone, which is all that parts objects of even brightness.
+_NECKED = {
+    "depth along the border": -4.67,
+    "deficit of the union": 2.12,
+    "deficit of the parts": -4.29,
+    "smallness of the smaller": 12.17,
+    "smallness of the union": 3.69,
+    "constant": -7.09,
 }
 # The odds that a region is an object.
 _REAL = {
-    "diameter": 3.88,
-    "smallness": -0.82,
-    "level": 1.04,
-    "dimness": 0.42,
-    "level over noise": 1.65,
-    "slope at the rim": 3.3,
-    "level at the rim": -2.02,
-    "valleys inside": -2.0,
-    "deficit": -1.98,
-    "elongation": -0.49,
-    "cut by the image's edge": 9.76,
-    "few pixels": 2.32,
-    "constant": -5.49,
+    "diameter": 0.94,
+    "its excess over the size": 0.3,
+    "diameter, allowing for the image's edge": 4.98,
+    "level": 1.21,
+    "dimness": 0.66,
+    "level over noise": 0.21,
+    "slope at the rim": 3.78,
+    "level at the rim": -3.04,
+    "valleys inside": -2.02,
+    "deficit": -2.08,
+    "elongation": -0.84,
+    "constant": -5.94,
 }
+_LEAST_OVER_NOISE = 0.38  # Six deviations.
+_PLAIN_LEVEL = 0.45
 _EVEN_ODDS = 1.0
 _ROOT = 5  # Distances are this root of the odds, which keeps the rounds few.
-_HEIGHT_BLUR, _HEIGHT_PER_LEVEL = 0.021, 0.326
-# Columns of the graph's sums; the first three are also its cues.
-_LEVEL, _VALLEY, _SLOPE, _RIM, _RIM_LEVEL, _RIM_SLOPE, _EDGE = range(7)
-_MOMENTS = slice(7, None)
+_HEIGHT_BLUR, _HEIGHT_PER_LEVEL = 0.05, 0.4
+# Columns of the graph's sums; the first four are also its cues.
+_LEVEL, _VALLEY, _DEPTH, _SLOPE, _RIM, _RIM_LEVEL, _RIM_SLOPE, _EDGE = range(8)
+_MOMENTS = slice(8, None)
 
 
 def prepare_objects(frame: Frame, size: float) -> Merging:
@@ -65,16 +74,20 @@ def prepare_objects(frame: Frame, size: float) -> Merging:
     checkpoint("Parting objects")
     height = np.log(np.maximum(found.level / found.outline, 0.5))
     height *= _HEIGHT_PER_LEVEL * size / 2
-    height += depth(found.mask, frame.spacing, 2 * size)
+    depths = depth(found.mask, frame.spacing, 2 * size)
+    height += depths
     leaves = basins(smooth(height, max(_HEIGHT_BLUR * size, 0.5), frame.spacing), found.mask)
     del height
     odds = _Odds(frame, size, found.contrast, found.noise)
-    graph = _describe(frame, size, found, leaves)
+    graph = _describe(frame, size, found, depths, leaves)
     return Merging(leaves, graph, odds.distances, _EVEN_ODDS, size, odds.are_objects)
 
 
-def _describe(frame: Frame, size: float, found: Foreground, leaves: Ints) -> RegionGraph:
-    maps = np.empty((3, *frame.shape), np.float32)
+def _describe(
+    frame: Frame, size: float, found: Foreground, depths: Floats, leaves: Ints
+) -> RegionGraph:
+    maps = np.empty((4, *frame.shape), np.float32)
+    maps[_DEPTH] = depths
     np.maximum(found.level, found.outline / 2, out=maps[_LEVEL])
     np.maximum(curvatures(found.level, frame.spacing)[1], 0, out=maps[_VALLEY])
     gradients(found.level[None], np.ones(1, np.float32), frame.spacing, maps[_SLOPE:])
@@ -105,12 +118,18 @@ class _Odds:
         self._frame, self._size, self._contrast, self._noise = frame, size, contrast, noise
 
     def distances(self, graph: RegionGraph) -> Doubles:
-        return np.asarray(np.exp(_log_odds(_APART, self.edge_terms(graph)) / _ROOT))
+        apart, necked = self.edge_terms(graph)
+        odds = np.maximum(_log_odds(_APART, apart), _log_odds(_NECKED, necked))
+        return np.asarray(np.exp(odds / _ROOT))
 
     def are_objects(self, graph: RegionGraph) -> Bools:
-        return _log_odds(_REAL, self.region_terms(graph)) > 0
+        # What is as large and bright as the others counts, however blurred or oddly shaped.
+        terms = self.region_terms(graph)
+        diameter, _, _, level, _, over_noise, *_ = terms
+        is_plain = (diameter > 0.7) & (level > _PLAIN_LEVEL) & (over_noise > 0.5)
+        return (is_plain | (_log_odds(_REAL, terms) > 0)) & (over_noise > _LEAST_OVER_NOISE)
 
-    def edge_terms(self, graph: RegionGraph) -> list[Doubles]:
+    def edge_terms(self, graph: RegionGraph) -> tuple[list[Doubles], list[Doubles]]:
         sizes, sums = graph.sizes, graph.sums
         u, v = graph.edges.T
         smaller, both = np.where(sizes[u] < sizes[v], u, v), sizes[u] + sizes[v]
@@ -118,39 +137,41 @@ class _Odds:
         union = shapes(self._frame, both, sums[u, _MOMENTS] + sums[v, _MOMENTS])
         levels, lacking = sums[:, _LEVEL] / sizes, parts.deficit * sizes
         dimmer = np.minimum(levels[u], levels[v])
-        level, valley, slope = graph.mean_cues.T / dimmer
-        return [
-            level,
-            valley + 0.05,
-            slope + 0.05,
+        border, depths = graph.mean_cues.T, sums[:, _DEPTH] / sizes
+        deficits = union.deficit + 0.01, (lacking[u] + lacking[v]) / both + 0.01
+        least, across = parts.diameter[smaller] / self._size, union.diameter / self._size
+        apart = [
+            border[_LEVEL] / dimmer,
+            border[_VALLEY] / dimmer + 0.05,
             np.maximum(levels[u], levels[v]) / dimmer,
             graph.borders / (graph.borders + sums[smaller, _RIM]),
-            union.deficit + 0.01,
-            (lacking[u] + lacking[v]) / both + 0.01,
+            *deficits,
             union.elongation,
-            union.diameter / self._size,
-            np.maximum(union.diameter / self._size, 1),
-            np.minimum(2 * parts.diameter[smaller] / self._size, 1),
+            across,
+            np.maximum(across, 1),
+            np.minimum(2 * least, 1),
         ]
+        neck = border[_DEPTH] / np.minimum(depths[u], depths[v])
+        return apart, [neck, *deficits, np.minimum(least / 0.6, 1), np.minimum(across / 1.2, 1)]
 
     def region_terms(self, graph: RegionGraph) -> list[Doubles]:
         sizes, sums = graph.sizes, graph.sums
         shape = shapes(self._frame, sizes, sums[:, _MOMENTS])
         level, rim = sums[:, _LEVEL] / sizes, sums[:, _RIM] + 1e-9
+        diameter, cut_off = shape.diameter / self._size, sums[:, _EDGE] / (rim + sums[:, _EDGE])
         return [
-            np.minimum(shape.diameter / self._size, 1.5),
-            np.minimum(1.6 * shape.diameter / self._size, 1),
+            np.minimum(diameter, 1),
+            np.maximum(diameter, 1),
+            np.minimum(diameter * (1 + 6 * cut_off), 1),
             level / self._contrast,
             np.minimum(2 * level / self._contrast, 1),
-            level / (level + 10 * self._noise),
-            sums[:, _RIM_SLOPE] / rim / level + 0.05,
+            level / (level + 10 * self._noise * (1 + 2 * cut_off)),  # Less is smoothed away there.
+            sums[:, _RIM_SLOPE] / rim / level * np.hypot(1, 12 / self._size) + 0.05,
             sums[:, _RIM_LEVEL] / rim / level + 0.05,
             sums[:, _VALLEY] / sums[:, _LEVEL] + 0.05,
             # Capped, so that no shape alone can rule out a clear object.
             np.minimum(shape.deficit, 0.15) + 0.03,
             np.minimum(shape.elongation, 2),
-            np.minimum(sums[:, _EDGE] / (rim + sums[:, _EDGE]), 0.35) + 1,
-            sizes / (sizes + 10),
         ]
 
 

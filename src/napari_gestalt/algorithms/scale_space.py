@@ -12,6 +12,7 @@ from .filters import residual_noise, smooth
 from .frame import Frame
 from .kernels import kernel
 
+_RIDGE_SCALES = 5
 _RATIO = 2**0.5
 _DIAMETER_PER_SIGMA = 3.3
 _MOST_SIGMA = 130.0
@@ -20,18 +21,22 @@ _LIGHTING_SIGMAS_ACROSS = 16  # What bends only over longer distances is uneven 
 
 
 class Blobs(NamedTuple):
-    """The typical diameter of bright blobs, and how clear they are at that scale.
+    """How much a frame looks like bright blobs, or else like a net of bright ridges.
 
-    `purity` is the log10 of their energy over that of dark blobs, and `strength` its excess.
+    `size` is the blobs' typical diameter, and `strength` their contrast at that scale. `purity`
+    is the log10 of their energy over that of dark blobs, up to that scale. `ridge_purity` is
+    the same for fine ridges, and `ridge_share` about how much of the frame those cover.
     """
 
     size: float
     strength: float
     purity: float
+    ridge_purity: float
+    ridge_share: float
 
 
 def scales(volume: Floats, spacing: Doubles) -> Iterator[tuple[float, Floats, Doubles]]:
-    """Sigma, `volume` smoothed by it, and its spacing: on ever coarser grids, so O(pixels) in all."""
+    """Sigma, `volume` smoothed by it, and its spacing. Grids get coarser, so all is O(pixels)."""
     most = min(max(np.multiply(volume.shape, spacing)[1:]) / _LEAST_SIGMAS_ACROSS, _MOST_SIGMA)
     sigma, done = float(min(spacing[1:])), 0.0
     while not done or sigma <= most:
@@ -43,7 +48,7 @@ def scales(volume: Floats, spacing: Doubles) -> Iterator[tuple[float, Floats, Do
 
 
 def find_blobs(frame: Frame, size: float | None = None) -> Blobs | None:
-    """The blobs of a one-channel frame, of `size` if given; None if it has only noise and lighting."""
+    """A one-channel frame's blobs, of `size` if given; None if it has only noise and lighting."""
     # Clipped, so that a few very bright things do not outweigh the rest.
     volume = np.clip(frame.features[0], -0.3 * FULL_SCALE, 1.3 * FULL_SCALE)
     extent = max((frame.shape * frame.spacing)[1:])
@@ -51,7 +56,7 @@ def find_blobs(frame: Frame, size: float | None = None) -> Blobs | None:
     for sigma, level, steps in scales(volume, frame.spacing):
         noise = residual_noise(frame.noise, sigma, frame.shape, frame.spacing)
         bends = curvatures(level, steps)
-        energies = _blob_energies(bends.reshape(2, -1), sigma**2, 2 * noise)
+        energies = _energies(bends.reshape(2, -1), sigma**2, noise)
         profile.append((sigma, *np.divide(energies, level.size)))
         if is_blank and (len(profile) == 1 or sigma * _LIGHTING_SIGMAS_ACROSS < extent):
             # Repeating the image's edge puts a kink into a slope, so the rim is left out.
@@ -63,16 +68,24 @@ def find_blobs(frame: Frame, size: float | None = None) -> Blobs | None:
             is_blank = max(-inner[0].min(), inner[1].max()) < (7 * noise + 1) / sigma**2 + lighting
     if is_blank:
         return None
-    sigmas, bright, dark = np.transpose(profile)
-    size = size or float(f"{_typical_size(sigmas, bright):.3g}")
+    sigmas, bright, dark, ridges, valleys, ridges_squared = np.transpose(profile) + 1e-9
+    # Texture within objects has dark blobs as well as bright ones, and so counts for less.
+    size = size or float(f"{_typical_size(sigmas, bright**3 / (bright + 2 * dark) ** 2):.3g}")
     at = np.abs(np.log(sigmas * _DIAMETER_PER_SIGMA / size)).argmin()
-    return Blobs(size, bright[at] - dark[at], np.log10((bright[at] + 1e-3) / (dark[at] + 1e-3)))
+    fine = (ridges / sigmas)[:_RIDGE_SCALES].argmax()
+    return Blobs(
+        size,
+        strength=np.cbrt(bright[at] - dark[at]),
+        purity=np.log10(bright[: at + 1].sum() / (dark[: at + 1].sum() + 1e-3)),
+        ridge_purity=np.log10(ridges[fine] / valleys[fine]),
+        ridge_share=ridges[fine] ** 2 / ridges_squared[fine],
+    )
 
 
 def _typical_size(sigmas: Doubles, energies: Doubles) -> float:
     """The diameter at the peak of `energies`, or at the first of several peaks."""
     # Leaning to the finer scales prefers the nuclei to the tissue that they make up.
-    weights = (energies + 1e-9) / sigmas**0.5
+    weights = energies / sigmas**0.5
     falls = np.flatnonzero(weights < 0.6 * np.maximum.accumulate(weights))
     falls = falls[np.maximum.accumulate(weights)[falls] > 0.1 * weights.max()]
     end = falls[0] + 1 if len(falls) else len(weights)
@@ -81,11 +94,18 @@ def _typical_size(sigmas: Doubles, energies: Doubles) -> float:
 
 
 @kernel
-def _blob_energies(bends: Floats, gain: float, floor: float) -> tuple[float, float]:
-    bright = dark = 0.0
+def _energies(bends: Floats, gain: float, noise: float) -> tuple[float, float, float, float, float]:
+    """Of bright and dark blobs, of ridges and valleys, and the ridges' squared."""
+    bright = dark = ridges = valleys = ridges_squared = 0.0
+    zero, floor, quarter = np.float32(0), np.float32(noise), np.float32(0.25)
     for i in range(bends.shape[1]):
-        # Mostly the weaker of the two curvatures, which is 0 along an edge or a ridge.
-        lower, higher = np.float32(gain / 4) * bends[0, i], np.float32(gain / 4) * bends[1, i]
-        bright += max(-lower - np.float32(3) * higher - np.float32(floor), np.float32(0)) ** 3
-        dark += max(higher + np.float32(3) * lower - np.float32(floor), np.float32(0)) ** 3
-    return bright, dark
+        lower, higher = np.float32(gain) * bends[0, i], np.float32(gain) * bends[1, i]
+        # A blob is mostly the weaker of the two curvatures, which is 0 along an edge or a ridge.
+        gap = quarter * (higher - lower)
+        bright += float(max(gap - higher - floor - floor, zero) ** 3)
+        dark += float(max(lower + gap - floor - floor, zero) ** 3)
+        ridge = float(max(-lower - abs(higher) - floor, zero) ** 2)
+        ridges += ridge
+        ridges_squared += ridge * ridge
+        valleys += float(max(higher - abs(lower) - floor, zero) ** 2)
+    return bright, dark, ridges, valleys, ridges_squared

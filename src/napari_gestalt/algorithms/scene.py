@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from .arrays import Floats
+from .arrays import Bytes
 from .features import FULL_SCALE
 from .frame import Frame
 from .intensity import sample_pixels
@@ -14,10 +14,10 @@ from .signals import Channels, candidates, signal
 Kind = Literal["regions", "bright_objects", "dark_objects", "dark_membranes", "bright_membranes"]
 
 _SAMPLE = 4096
-_GAIN_OF_UNION = 1.4
-# The least `_clarity` of objects. Grey is held to more when dark, as photos are full of shadows.
-_BRIGHT, _BRIGHT_IN_COLOUR, _DARK = 0.4, 0.6, 0.8
-_STAINED_PURITY, _STAINED_ACROSS = 0.35, 8
+_GAIN_OF_UNION = 1.12
+# The least `_clarity` of objects. Photos are full of shadows, and one of three colours is more
+# often clear by chance.
+_BRIGHT, _DARK, _BRIGHT_IN_COLOUR = 0.45, 0.7, 1.15
 
 
 class Scene(NamedTuple):
@@ -49,13 +49,13 @@ def sight(
 
     seen = filter(None, map(look, candidates(frame, dark) if channels is None else [channels]))
     if kind.endswith("membranes"):
-        return min(seen, key=lambda each: each.blobs.purity, default=None)
+        return max(seen, key=lambda each: each.blobs.ridge_purity, default=None)
     best, clear = None, []
     for each in seen:
         clear += (
             [(each.channels[0], each.blobs.size)] if each.channels and each.blobs.purity > 1 else []
         )
-        best = each if best is None or each.blobs.strength > best.blobs.strength else best
+        best = each if best is None or _merit(each) > _merit(best) else best
     if best is None:
         return None
     # Objects of one size in several channels may be separate populations.
@@ -67,27 +67,51 @@ def sight(
 def recognise(
     frame: Frame, channels: Channels | None, size: float | None
 ) -> tuple[Kind, Sighting | None]:
-    """Choose among regions, bright objects and dark objects. A blank frame has no sighting."""
+    """Choose what to look for. A blank frame has objects, and no sighting of them."""
     if frame.rgb is not None and channels is None:
-        pixels = sample_pixels(frame.shape, frame.inside, _SAMPLE)
-        lightness, a, b = frame.features.reshape(3, -1)[:, pixels]
-        if _looks_stained(lightness, a, b):
+        return _recognise_colour(frame, frame.rgb, size)
+    bright = sight(frame, "bright_objects", channels, size)
+    if bright is None or _clarity(bright) > _BRIGHT:
+        return "bright_objects", bright
+    dark = sight(frame, "dark_objects", channels, size)
+    if dark and _clarity(dark) > _DARK:
+        return "dark_objects", dark
+    if _is_net(bright.blobs):
+        return "bright_membranes", bright
+    return ("dark_membranes", dark) if dark and _is_net(dark.blobs) else ("regions", None)
+
+
+def _recognise_colour(frame: Frame, rgb: Bytes, size: float | None) -> tuple[Kind, Sighting | None]:
+    """Most photos are told by their colours alone, which is quick."""
+    pixels = sample_pixels(frame.shape, frame.inside, _SAMPLE)
+    lightness, a, b = frame.features.reshape(3, -1)[:, pixels]
+    is_dark_field = np.median(lightness) < 10
+    # Haematoxylin is never green, with eosin or with DAB.
+    if not is_dark_field and np.mean(a < -4 + np.minimum(b, 0) / 4) < 0.02:
+        is_pink = np.sum((a > 4) & (b < 0.6 * a)) > 0.8 * np.sum(np.hypot(a, b) > 6)
+        if is_pink or np.percentile(lightness, 90) > 75:
             seen = sight(frame, "dark_objects", None, size)
-            if seen is None or (
-                seen.blobs.purity > _STAINED_PURITY
-                and seen.blobs.size * _STAINED_ACROSS < max(frame.shape * frame.spacing)
-            ):
+            if seen is None:
+                return "dark_objects", None
+            across = max(frame.shape * frame.spacing) / seen.blobs.size
+            is_pure = seen.blobs.purity > (0.5 if is_pink or across > 40 else 1.0)
+            if is_pure and across > 5 and seen.blobs.strength > 1.5:
                 return "dark_objects", seen
-        elif np.percentile(lightness, 40) < 15:
-            seen = sight(frame, "bright_objects", None, size)
-            if seen is None or _clarity(seen) > _BRIGHT_IN_COLOUR:
-                return "bright_objects", seen
-        return "regions", None
-    seen = sight(frame, "bright_objects", channels, size)
-    if seen is None or _clarity(seen) > _BRIGHT:
-        return "bright_objects", seen
-    seen = sight(frame, "dark_objects", channels, size)
-    return ("dark_objects", seen) if seen and _clarity(seen) > _DARK else ("regions", None)
+    z, y, x = np.unravel_index(pixels, frame.shape)
+    if np.median(rgb[:, z, y, x].min(axis=0)) < 30:  # Mostly, some dye is absent.
+        seen = sight(frame, "bright_objects", None, size)
+        if seen is None or _clarity(seen) > (_DARK if is_dark_field else _BRIGHT_IN_COLOUR):
+            return "bright_objects", seen
+    return "regions", None
+
+
+def _merit(seen: Sighting) -> float:
+    """Nuclei beat whole cells and filaments by their purity, and spots by their strength."""
+    return seen.blobs.strength * max(min(seen.blobs.purity, 2) - seen.blobs.ridge_purity, 0.1)
+
+
+def _is_net(blobs: Blobs) -> bool:
+    return blobs.ridge_purity > (0.1 if blobs.ridge_share > 0.095 else 0.5)
 
 
 def _clarity(seen: Sighting) -> float:
@@ -97,11 +121,3 @@ def _clarity(seen: Sighting) -> float:
     darkest, quartile = np.percentile(values, (1, 25))
     unevenness = np.clip((quartile - darkest - 1.7 * frame.noise) / FULL_SCALE, 0, 0.15)
     return float(seen.blobs.purity - 3 * unevenness)
-
-
-def _looks_stained(lightness: Floats, a: Floats, b: Floats) -> bool:
-    """Whether the colours are those of haematoxylin with eosin or DAB, or of a bare slide."""
-    if np.mean(a < -4 + np.minimum(b, 0) / 4) > 0.02 or np.median(lightness) < 20:
-        return False  # No such stain is green.
-    is_pink = (a > 4) & (b < 0.6 * a)
-    return bool(is_pink.mean() > 0.75 or np.percentile(lightness, 90) > 75)

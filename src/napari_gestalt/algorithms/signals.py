@@ -41,7 +41,7 @@ def signal(frame: Frame, dark: bool, channels: Channels) -> Frame:
             )
             if channel in channels
         ] or [(np.zeros(frame.shape, np.float32), 0.0)]  # The channel has no signal.
-    values = reduce(np.maximum, (FULL_SCALE - each if dark else each for each, _ in parts))
+    values: Array = reduce(np.maximum, (FULL_SCALE - each if dark else each for each, _ in parts))
     features = extend_past_mask(values[None], frame.inside, frame.spacing)
     return Frame(
         features, frame.inside, frame.spacing, frame.unit, noise=max(noise for _, noise in parts)

@@ -11,10 +11,11 @@ from ..algorithms.merge_tree import MergeTree
 from ..algorithms.objects import prepare_objects
 from ..algorithms.progress import checkpoint
 from ..algorithms.region_distance import RegionDistance
-from ..algorithms.region_graph import region_graph
+from ..algorithms.region_graph import add_rows, region_graph
 from ..algorithms.rounds import Merging, build_tree
 from ..algorithms.scene import Kind, Scene, recognise, sight
 from ..algorithms.shapes import typical_diameter
+from ..algorithms.signals import Channels
 from .cut_stages import one_region, over_segment
 from .report import Findings
 
@@ -22,6 +23,7 @@ LookFor = Literal["auto", Kind]
 
 _IMAGE_IN_REGIONS = 3.0  # An image's area over the square of its typical region's diameter.
 _SUPERPIXELS_ACROSS = 6
+_SIZE_TOLERANCE = 1.4
 
 
 @dataclass
@@ -42,12 +44,19 @@ class Trees:
     def build(self, frame: Frame, findings: Findings) -> MergeTree:
         """The frame's tree. Fills `findings` for its default level."""
         checkpoint("Looking at the image")
+        is_open = self.size is None and not (self._scene and self._scene.size)
         kind, merging = self._prepare(frame)
         checkpoint("Merging")
         tree, graph = build_tree(merging)
         size = merging.size
-        if size is None and self._scene and tree.leaf_count:
-            size = typical_diameter(frame, np.bincount(tree.regions(tree.steps()), graph.sizes))
+        if is_open and self._scene and kind != "regions" and tree.leaf_count:
+            sizes = add_rows(graph.sizes, tree.regions(tree.steps()), tree.leaf_count)
+            found = float(f"{typical_diameter(frame, sizes):.3g}")
+            if size and not 1 / _SIZE_TOLERANCE < found / size < _SIZE_TOLERANCE:
+                # The objects themselves tell their size better than the first look did.
+                self._scene = self._scene._replace(size=max(found, 2))
+                return self.build(frame, findings)
+            size = size or found
         findings.look_for, findings.size = kind, size and size * frame.unit
         findings.eps, findings.count = tree.eps, tree.leaf_count - tree.steps()
         if self._scene and frame.channel_count > 1:
@@ -63,9 +72,9 @@ class Trees:
             raise ValueError(f"size is {self.size:g}, less than two pixels of {frame.unit:g}.")
         if self.channel is not None and self.channel >= frame.channel_count:
             raise ValueError(
-                f"channel is {self.channel}, but the image has {frame.channel_count}, numbered from 0."
+                f"channel is {self.channel}, but the last is {frame.channel_count - 1}."
             )
-        channels = None if self.channel is None else (self.channel,)
+        channels: Channels | None = None if self.channel is None else (self.channel,)
         kind = self.look_for
         if self._scene:
             kind, channels, size = self._scene
