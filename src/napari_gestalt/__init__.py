@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .methods.dbscan import Hierarchy as Hierarchy
     from .methods.dbscan import dbscan as dbscan
     from .methods.dbscan import hierarchy as hierarchy
+    from .methods.measure import measure as measure
     from .methods.normalized_cut import normalized_cut as normalized_cut
     from .methods.report import Report as Report
     from .methods.superpixels import superpixels as superpixels
@@ -23,6 +24,7 @@ _MODULES = {
     "cut_graph": "methods.cut_graph",
     "dbscan": "methods.dbscan",
     "hierarchy": "methods.dbscan",
+    "measure": "methods.measure",
     "metrics": "metrics",
     "ncut_value": "methods.cut_graph",
     "normalized_cut": "methods.normalized_cut",

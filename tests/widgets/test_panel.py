@@ -163,6 +163,7 @@ def test_mistakes_are_one_sentence_in_the_panel(viewer, open_panel, press_run, d
         (panel.inputs.axes, "ZYX", "3 dimensions"),
         (panel.inputs.spacing, "1, wide", "Pixel size"),
         (panel.inputs.spacing, "0", "positive"),
+        (panel.inputs.spacing, "2,5", "point for decimals"),
         (panel.form.controls["count"], "many", "whole number"),
         (panel.form.controls["count"], "0", "from 1"),
     ]:

@@ -30,10 +30,14 @@ def guess_axes(shape: Sequence[int]) -> str:
 
 @dataclass(frozen=True)
 class Layout:
-    """An image's axis letters and shape, checked against each other."""
+    """An image's axis letters and shape, checked against each other.
+
+    With `per_plane`, each plane is segmented as a frame of its own.
+    """
 
     axes: str
     shape: tuple[int, ...]
+    per_plane: bool = False
 
     def __post_init__(self) -> None:
         axes, letters = self.axes, set(self.axes)
@@ -53,9 +57,22 @@ class Layout:
             raise ValueError(f"The image is empty: its shape is {self.shape}.")
 
     @classmethod
-    def of(cls, shape: Sequence[int], axes: str | None) -> "Layout":
+    def of(cls, shape: Sequence[int], axes: str | None, per_plane: bool = False) -> "Layout":
         """The layout that `axes` names, or else the guessed one."""
-        return cls(guess_axes(shape) if axes is None else str(axes).upper(), tuple(shape))
+        if not isinstance(per_plane, bool | np.bool_):
+            raise ValueError(f"per_plane must be True or False, not {per_plane!r}.")
+        axes = guess_axes(shape) if axes is None else str(axes).upper()
+        return cls(axes, tuple(shape), bool(per_plane))
+
+    @property
+    def slabs(self) -> int:
+        """How many frames one time point is segmented as."""
+        return self.shape_of("Z")[0] if self.per_plane else 1
+
+    def locate(self, index: int) -> tuple[int, slice]:
+        """The time point and the planes of the frame at `index`."""
+        time, plane = divmod(index, self.slabs)
+        return time, slice(plane, plane + 1) if self.per_plane else slice(None)
 
     @property
     def label_axes(self) -> str:
@@ -80,14 +97,24 @@ class Layout:
         channels = rearrange(load(image), axes, "CZYX")
         return channels[:3] if "S" in self.axes else channels
 
-    def join_frames(self, frames: Iterable[Ints | None]) -> Ints:
-        """Put each frame's ZYX labels, or None for all 0, into the arrangement of the image."""
+    def join_frames(self, frames: Iterable[Ints | None], number_on: bool = True) -> Ints:
+        """Put each frame's ZYX labels, or None for all 0, into the arrangement of the image.
+
+        With `number_on`, a plane that was segmented alone continues the last one's numbers.
+        """
         labels = np.zeros(self.shape_of("TZYX"), np.int32)
-        for time, frame in enumerate(frames):
-            if frame is not None and len(labels) == 1:
+        used = [0] * len(labels)
+        for index, frame in enumerate(frames):
+            if frame is None:
+                continue
+            time, planes = self.locate(index)
+            if len(labels) == self.slabs == 1:
                 labels = frame[None]
-            elif frame is not None:
-                labels[time] = frame
+            elif number_on and self.slabs > 1:
+                np.add(frame, used[time], out=labels[time, planes], where=frame > 0)
+                used[time] += int(frame.max())
+            else:
+                labels[time, planes] = frame
         return np.ascontiguousarray(rearrange(labels, "TZYX", self.label_axes))
 
     def standard_mask(self, mask: ArrayLike) -> Array:
@@ -113,6 +140,8 @@ class Layout:
             )
         steps = dict(zip(self.spatial_axes, given.tolist(), strict=True))
         steps = {axis: step for axis, step in steps.items() if self.shape_of(axis) > (1,)}
+        if self.per_plane:
+            steps.pop("Z", None)
         finest = min(steps.values(), default=1.0)
         # Rounded, because the same ratio differs in its last digits from unit to unit.
         return np.round([steps.get(axis, finest) / finest for axis in "ZYX"], 5), finest

@@ -32,6 +32,7 @@ def bipartition(
     axes: str | None = None,
     spacing: Spacing = None,
     mask: ArrayLike | None = None,
+    per_plane: bool = False,
     report: Report | None = None,
 ) -> Ints:
     """Part an image in two: foreground from background, or along its weakest boundary.
@@ -84,7 +85,7 @@ def bipartition(
             labels += _foreground(frame, border, *sides)
         return labels
 
-    return segment(recipe, image, axes, spacing, mask, report)
+    return segment(recipe, image, axes, spacing, mask, report, per_plane, classes=True)
 
 
 def _by_appearance(

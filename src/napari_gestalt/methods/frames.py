@@ -1,7 +1,7 @@
 """The entry and exit that all methods share: from a user's array to frames, and back."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from functools import cached_property
 from math import prod
 from typing import Any, TypeVar
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..algorithms.arrays import Array, Bools, Ints
-from ..algorithms.features import fit_scaling, make_frame
+from ..algorithms.features import Scaling, fit_scaling, make_frame
 from ..algorithms.frame import Frame
 from ..algorithms.progress import checkpoint, listening
 from .axes import Layout
@@ -32,15 +32,22 @@ class Stack:
     """A user's image, read one frame at a time with one intensity scale for all."""
 
     def __init__(
-        self, image: ArrayLike, axes: str | None, spacing: Spacing, mask: ArrayLike | None
+        self,
+        image: ArrayLike,
+        axes: str | None,
+        spacing: Spacing,
+        mask: ArrayLike | None,
+        per_plane: bool = False,
     ) -> None:
         # Lazy arrays stay lazy, so that a time-lapse is loaded frame by frame.
         array: Any = image if hasattr(image, "shape") else np.asarray(image)
         self._image = array
         if np.dtype(self._image.dtype).kind not in "biuf":
             raise ValueError(f"An image must hold real numbers, not {self._image.dtype}.")
-        self.layout = Layout.of(self._image.shape, axes)
-        (self.frame_count,) = self.layout.shape_of("T")
+        self.layout = Layout.of(self._image.shape, axes, per_plane)
+        (self._times,) = self.layout.shape_of("T")
+        self.frame_count = self._times * self.layout.slabs
+        self._loaded: dict[int, tuple[Array, Bools | None]] = {}
         if (pixels := prod(self.layout.shape_of("ZYX"))) > MOST_PIXELS:
             raise ValueError(
                 f"One frame has {pixels:,} pixels, over the limit of {MOST_PIXELS:,}: "
@@ -51,12 +58,23 @@ class Stack:
 
     def __iter__(self) -> Iterator[Frame]:
         checkpoint("Reading")
-        first = self._load(0)
-        loaded = chain([first], map(self._load, range(1, self.frame_count)))
-        scaling = fit_scaling(loaded, is_rgb="S" in self.layout.axes)
-        for time in range(self.frame_count):
-            channels, inside = self._load(time) if time else first
-            yield make_frame(channels, inside, scaling, self._spacing, self._unit)
+        yield from map(self.frame, range(self.frame_count))
+
+    def frame(self, index: int) -> Frame:
+        """The time point at `index`, or the plane if each is segmented alone."""
+        scaling, (time, planes) = self._scaling, self.layout.locate(index)
+        channels, inside = self._read(time)
+        inside = None if inside is None or inside[planes].all() else inside[planes]
+        return make_frame(channels[:, planes], inside, scaling, self._spacing, self._unit)
+
+    @cached_property
+    def _scaling(self) -> Scaling:
+        return fit_scaling(map(self._read, range(self._times)), is_rgb="S" in self.layout.axes)
+
+    def _read(self, time: int) -> tuple[Array, Bools | None]:
+        if time not in self._loaded:
+            self._loaded = {time: self._load(time)}
+        return self._loaded[time]
 
     def _load(self, time: int) -> tuple[Array, Bools | None]:
         checkpoint()
@@ -75,16 +93,22 @@ def segment(
     spacing: Spacing,
     mask: ArrayLike | None,
     report: Report | None,
+    per_plane: bool = False,
+    *,
+    classes: bool = False,
 ) -> Ints:
-    """Label each frame of `image` with `recipe`, which gets at least one pixel to label."""
+    """Label each frame of `image` with `recipe`, which gets at least one pixel to label.
+
+    Labels that are `classes`, such as foreground, keep their numbers from plane to plane.
+    """
 
     def label(frame: Frame, findings: Findings) -> Ints:
         labels = recipe(frame, findings)
         findings.count = int(labels.max())
         return labels
 
-    stack = Stack(image, axes, spacing, mask)
-    return stack.layout.join_frames(each_frame(label, stack, report))
+    stack = Stack(image, axes, spacing, mask, per_plane)
+    return stack.layout.join_frames(each_frame(label, stack, report), number_on=not classes)
 
 
 def each_frame(

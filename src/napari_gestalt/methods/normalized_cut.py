@@ -47,6 +47,7 @@ def normalized_cut(
     axes: str | None = None,
     spacing: Spacing = None,
     mask: ArrayLike | None = None,
+    per_plane: bool = False,
     report: Report | None = None,
 ) -> Ints:
     """Part an image into regions that are alike within and weakly joined to each other.
@@ -130,4 +131,4 @@ def normalized_cut(
         findings.ncut = ncut(graph, regions) if regions.any() else None
         return relabel(pieces, regions + 1)
 
-    return segment(recipe, image, axes, spacing, mask, report)
+    return segment(recipe, image, axes, spacing, mask, report, per_plane)

@@ -17,7 +17,7 @@ R = TypeVar("R")
 Count = Annotated[int | None, {"min": 1, "max": 100_000_000}]
 Size = Annotated[float | None, {"min": 1e-15, "max": 1e15}]
 
-_INPUTS = {"axes", "spacing", "mask", "report"}
+_INPUTS = {"axes", "spacing", "mask", "per_plane", "report"}
 _INPUTS_DOC = """\
 axes : str, optional
     The image's axes, such as "YX", "ZYX", "CYX", "TZCYX" or "YXS". S is RGB(A) samples,
@@ -27,6 +27,9 @@ spacing : sequence of float, optional
     The distance between pixels along each spatial axis, in the order of `axes`.
 mask : array, optional
     Where to segment. Other pixels, and those that are NaN or infinite, get 0.
+per_plane : bool
+    Segment each plane of a stack alone, on one intensity scale. Regions' labels are unique
+    across the planes of a frame.
 report : Report, optional
     Hears of progress, and keeps what the method found besides the labels."""
 

@@ -70,7 +70,8 @@ class Report:
     keep_details : bool
         Keep each frame's `Details` too, which take as much memory as its labels.
     frames : list of Findings
-        One for each frame of the last run; an image without a T axis is one frame.
+        One for each frame of the last run; an image without a T axis is one frame. With
+        `per_plane` there is one for each plane of each frame.
     """
 
     on_progress: Callable[[str, float], None] | None = None

@@ -29,6 +29,7 @@ def superpixels(
     axes: str | None = None,
     spacing: Spacing = None,
     mask: ArrayLike | None = None,
+    per_plane: bool = False,
     report: Report | None = None,
 ) -> Ints:
     """Cut an image into small, connected pieces that follow its edges (SLIC).
@@ -86,4 +87,4 @@ def superpixels(
         checkpoint("Superpixels")
         return slic(frame, step, compactness)
 
-    return segment(recipe, image, axes, spacing, mask, report)
+    return segment(recipe, image, axes, spacing, mask, report, per_plane)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from napari.components import ViewerModel
 from napari.layers import Layer
 from napari.utils.transforms import Affine
 
@@ -49,6 +50,34 @@ class Grid:
         """The grid of pixels `factors` times as large, which starts at the same corner."""
         shift = self.rotate @ self.shear @ (self.scale * (factors - 1) / 2)
         return replace(self, scale=self.scale * factors, translate=self.translate + shift)
+
+    def shifted(self, start: Sequence[int]) -> "Grid":
+        """The grid whose first pixel is the one at `start`."""
+        shift = self.rotate @ self.shear @ (self.scale * start)
+        return replace(self, translate=self.translate + shift)
+
+    def stacked(self, name: str) -> "Grid":
+        """This grid behind a new first axis."""
+
+        def padded(matrix: Doubles) -> Doubles:
+            larger = np.eye(len(matrix) + 1)
+            larger[1:, 1:] = matrix
+            return larger
+
+        return Grid(
+            np.r_[1.0, self.scale],
+            np.r_[0.0, self.translate],
+            padded(self.rotate),
+            padded(self.shear),
+            padded(self.affine),
+            ("pixel", *self.units),
+            (name, *self.axis_labels),
+        )
+
+    def to_viewer(self, viewer: ViewerModel) -> Doubles:
+        """The homogeneous matrix from pixel indices to the last axes of the viewer's world."""
+        units = viewer.layers.extent.units or self.units
+        return self.matrix(units[-len(self.scale) :])
 
     def last(self, count: int) -> "Grid":
         """The grid of the last `count` axes, which is how napari lines layers up."""

@@ -3,7 +3,7 @@
 from math import prod
 
 import numpy as np
-from napari.layers import Image
+from napari.layers import Image, Labels
 
 from .grid import levels_of
 
@@ -21,12 +21,15 @@ _NAMES = {
 _LETTERS = {name: letter for letter, names in _NAMES.items() for name in names}
 
 
-def guess_layer_axes(layer: Image) -> str:
+def guess_layer_axes(layer: Image | Labels) -> str:
     """A letter for each axis of the layer's array, or "?" where none is left."""
     shape = levels_of(layer)[0].shape
     letters = ["?"] * len(shape)
+    has_channels = isinstance(layer, Image)
 
     def give(letter: str, candidates: list[int]) -> None:
+        if letter == "C" and not has_channels:
+            return
         if candidates and letter not in "".join(letters).replace("S", "C"):
             letters[candidates[-1]] = letter
 
@@ -36,7 +39,7 @@ def guess_layer_axes(layer: Image) -> str:
     def measured_in(unit: str) -> list[int]:
         return [axis for axis in unknown() if layer.units[axis].is_compatible_with(unit)]
 
-    if layer.rgb:
+    if has_channels and layer.rgb:
         # napari takes any last axis of 3 or 4 for colour, but 16 bits are mostly fluorescence.
         dtype = np.dtype(layer.dtype)
         letters[-1] = "C" if dtype.kind in "iu" and dtype.itemsize > 1 else "S"

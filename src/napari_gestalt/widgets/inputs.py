@@ -1,11 +1,12 @@
 """The controls that choose the layers to work on, and show how they are read."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from magicgui.widgets import LineEdit
+from magicgui.widgets import CheckBox, LineEdit
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer, Shapes
 from qtpy.QtCore import Signal  # type: ignore[attr-defined]
@@ -14,7 +15,8 @@ from qtpy.QtWidgets import QWidget
 from .grid import Grid, levels_of
 from .guess import guess_layer_axes, guess_level
 from .parts import CheckList, Row, column, drop_down, parse_number, text_label
-from .source import Source, layer_layout, layer_spacing
+from .results import INSPECTION_KEY
+from .source import Source, layer_layout, layer_spacing, unit_symbol
 
 _LIST_EVENTS = {"inserted", "removed", "reordered", "name"}
 _LAYER_EVENTS = {"data", "scale", "rotate", "shear", "affine", "units", "axis_labels"}
@@ -36,6 +38,7 @@ class InputControls(QWidget):
     """Image, channels, mask, level, axes and pixel size. `source` reads them."""
 
     unit_changed = Signal(str)
+    refreshed = Signal()
 
     def __init__(self, viewer: ViewerModel) -> None:
         super().__init__()
@@ -48,6 +51,7 @@ class InputControls(QWidget):
         self.level = drop_down([])
         self.axes = LineEdit()
         self.spacing = LineEdit()
+        self.per_plane = CheckBox()
         self.reading = text_label()
         self.reading.setStyleSheet("font-style: italic; padding-bottom: 8px;")
 
@@ -63,6 +67,12 @@ class InputControls(QWidget):
             "The distance between pixels at this level, along each of Z, Y and X in the order "
             "of the axes. Clear it to read it from the layer again.",
         )
+        self._per_plane_row = Row(
+            "Plane by plane",
+            self.per_plane,
+            "Segment each plane of the stack alone, and not the volume as a whole. It suits "
+            "planes that are far apart.",
+        )
         column(
             Row("Image", self.image, "The layer to segment."),
             self._channels_row,
@@ -75,6 +85,7 @@ class InputControls(QWidget):
                 "S for RGB. It is a guess unless the layer names its axes: correct it if needed.",
             ),
             self._spacing_row,
+            self._per_plane_row,
             self.reading,
             holder=self,
         )
@@ -100,6 +111,7 @@ class InputControls(QWidget):
             level=self.level.value,
             axes=self._axes(),
             spacing=self._typed_spacing(),
+            per_plane=self.per_plane.value and not self._per_plane_row.isHidden(),
         )
 
     def refresh(self) -> None:
@@ -112,6 +124,7 @@ class InputControls(QWidget):
             self._show_reading()
         finally:
             self._updating = False
+        self.refreshed.emit()
 
     def _on_layers_event(self, event: Any) -> None:
         if event.type in _LIST_EVENTS or (
@@ -120,7 +133,7 @@ class InputControls(QWidget):
             self.refresh()
 
     def _list_layers(self) -> None:
-        layers = list(self._viewer.layers)[::-1]
+        layers = [each for each in self._viewer.layers if INSPECTION_KEY not in each.metadata][::-1]
         images = [layer for layer in layers if isinstance(layer, Image)]
         selected = [layer for layer in images if layer in self._viewer.layers.selection]
         _offer(self.image, _named(images), self.image.value, *selected)
@@ -140,6 +153,7 @@ class InputControls(QWidget):
         self._level_row.setVisible(image is not None and image.multiscale)
         if image is None:
             self.axes.value = self.spacing.value = ""
+            self._per_plane_row.hide()
             self.reading.setText("No image is open.")
             return
         corrections = self._corrected()
@@ -158,7 +172,8 @@ class InputControls(QWidget):
         except ValueError as error:
             self.reading.setText(str(error))
             return
-        symbol = "px" if str(unit) == "pixel" else f"{unit:~P}"
+        self._per_plane_row.setVisible(layout.shape_of("Z") > (1,))
+        symbol = unit_symbol(unit)
         self._spacing_row.label.setText(f"Pixel size ({symbol})")
         self.unit_changed.emit(symbol)
         self.spacing.value = ", ".join(f"{step:.6g}" for step in spacing)
@@ -185,6 +200,12 @@ class InputControls(QWidget):
         if corrections.spacing is None:
             return None
         layout = layer_layout(image, self.level.value, self._axes())
+        # "2,5" is one number in much of the world, and two in the rest.
+        if re.search(r"(?<![\d.])\d+,\d+(?![\d.])", corrections.spacing):
+            raise ValueError(
+                "Pixel size needs a point for decimals, as in 2.5, and a space between "
+                "numbers, as in 2, 5."
+            )
         words = corrections.spacing.replace(",", " ").split()
         typed = [parse_number(word, float, "Pixel size") for word in words]
         if len(typed) == 1:

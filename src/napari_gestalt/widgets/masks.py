@@ -10,7 +10,7 @@ from napari.layers import Layer, Shapes
 
 from ..algorithms.arrays import Bools, Doubles
 from ..algorithms.progress import checkpoint
-from ..methods.frames import MOST_PIXELS
+from ..methods.frames import MOST_PIXELS, covers
 from .grid import Grid, levels_of
 
 _ELLIPSE_CORNERS = 90
@@ -55,8 +55,7 @@ def _check_size(*shapes: tuple[int, ...]) -> None:
 
 
 def _load(array: Any, ndim: int) -> Bools:
-    values = np.asarray(array)
-    inside: Bools = (values > 0) | (values < 0)  # NaN is outside.
+    inside = covers(np.asarray(array))
     return inside if inside.ndim == ndim else np.asarray(inside[..., :3].any(axis=-1))
 
 

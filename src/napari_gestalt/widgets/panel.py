@@ -1,8 +1,7 @@
 """The base of every panel that turns an image into labels."""
 
-import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import replace
 from functools import cache, partial
 from importlib import import_module
 from typing import Any
@@ -13,49 +12,44 @@ from napari.components import ViewerModel
 from napari.layers import Labels
 
 from ..algorithms.arrays import Ints
-from ..algorithms.progress import listening
-from ..methods.report import Findings, Report
+from ..methods.axes import rearrange
+from ..methods.report import Report
 from ..methods.table import METHODS, Method
 from .form import OptionsForm
 from .inputs import InputControls
+from .inspector import Inspector
 from .parts import Row, Scroller, column, drop_down
-from .results import show_labels
+from .results import last_result, seal
+from .run import Outcome, Run
 from .runner import Job, Progress, Runner
-from .source import Source
-from .status import RunControls, summary
+from .slider import LevelSlider
+from .status import RunControls
+from .view import current, drawn_region
 
-
-@dataclass(frozen=True)
-class _Run:
-    """A method, its input and its options, as they were when Run was pressed."""
-
-    method: Method
-    source: Source
-    options: dict[str, Any]
-
-    def __call__(self, progress: Progress) -> tuple[Ints, list[Findings], float]:
-        start, report = time.perf_counter(), Report(on_progress=progress)
-        with listening(lambda _: progress("Reading", 0.0)):
-            arguments = self.source.arguments()
-        labels = self.method.function(**arguments, **self.options, report=report)
-        return labels, report.frames, time.perf_counter() - start
+_PREVIEWS = {"plane": "Current plane", "frame": "Current frame", "region": "Drawn region"}
 
 
 class MethodPanel(Container[Widget]):
     """Inputs, the options of one of `methods` (names in the table of methods), and Run.
 
-    `result` is the layer of the last run that succeeded.
+    `result` is the layer of the last run or preview that succeeded.
     """
 
     def __init__(self, viewer: ViewerModel, methods: Sequence[str]) -> None:
         super().__init__(labels=False)
         self._viewer = viewer
-        self._run: _Run | None = None
+        self._run: Run | None = None
+        self._outcome: Outcome | None = None
+        self._is_partial = False
+        # The form that the slider wrote to, with the values from before and after.
+        self._lent: tuple[OptionsForm, dict[str, Any], dict[str, Any]] | None = None
         self.result: Labels | None = None
         self.inputs = InputControls(viewer)
         self.forms = {name: OptionsForm(METHODS[name]) for name in methods}
         self.method = drop_down([(METHODS[name].title, name) for name in methods])
         self.status = RunControls()
+        self.slider = LevelSlider()
+        self.inspector = Inspector(viewer)
 
         tips = [f"{METHODS[name].title}: {_first_line(METHODS[name])}" for name in methods]
         method_row = Row("Method", self.method, " ".join(tips))
@@ -64,6 +58,8 @@ class MethodPanel(Container[Widget]):
         layout = self.native.layout()
         layout.addWidget(Scroller(controls))
         layout.addWidget(self.status.native)
+        layout.addWidget(self.slider)
+        layout.addWidget(self.inspector)
         layout.addStretch()
 
         self._runner = Runner(self.native)
@@ -72,9 +68,20 @@ class MethodPanel(Container[Widget]):
         self._runner.failed.connect(self._on_failed)
         self.status.run.changed.connect(self.run)
         self.status.cancel.changed.connect(self.cancel)
+        self.previews = {
+            part: self.status.preview_menu.addAction(title) for part, title in _PREVIEWS.items()
+        }
+        for part, action in self.previews.items():
+            action.triggered.connect(lambda _=False, part=part: self.preview(part))
+        self.status.preview_menu.aboutToShow.connect(self._offer_previews)
+        self.slider.moved.connect(self._on_level)
+        self.slider.bar.sliderReleased.connect(self._on_released)
+        self.inputs.refreshed.connect(self._on_inputs)
         self.method.changed.connect(self._on_method)
         for form in self.forms.values():
             self.inputs.unit_changed.connect(form.show_unit)
+            if "look_for" in form.controls:  # Each kind has distances of its own.
+                form.controls["look_for"].changed.connect(self._restore_form)
         viewer.layers.events.removed.connect(self._on_removed)
         self.inputs.refresh()
         self._on_method()
@@ -91,9 +98,23 @@ class MethodPanel(Container[Widget]):
 
     def run(self) -> None:
         """Start the chosen method in the background, in place of any run under way."""
+        self._start(None)
+
+    def preview(self, part: str) -> None:
+        """Run on the current "plane" or "frame", or a drawn "region", into a layer of its own."""
+        self._start(part)
+
+    def _start(self, part: str | None) -> None:
         self.cancel()
         try:
-            self._run = _Run(self.form.method, self.inputs.source(), self.form.values())
+            source = self.inputs.source()
+            if part == "region":
+                source = source.part(drawn_region(self._viewer, source))
+            elif part is not None:
+                source = source.part(
+                    current(self._viewer, source, {"plane": "TZ", "frame": "T"}[part])
+                )
+            self._run = Run(self.form.method, source, self.form.values(), part is not None)
         except ValueError as error:
             self.status.show_error(str(error))
             return
@@ -117,7 +138,9 @@ class MethodPanel(Container[Widget]):
 
     def _on_removed(self, event: Any) -> None:
         if event.value is self.result:
-            self.result = None
+            self._set_outcome(None, None)
+        elif self._outcome is not None and event.value is self._outcome.run.source.image:
+            self._set_outcome(None, self.result)
         # Closing the viewer removes its layers, so this stops the run then too.
         if self._run is not None and event.value is self._run.source.image:
             self._stop("Cancelled, because the image was removed.")
@@ -126,30 +149,102 @@ class MethodPanel(Container[Widget]):
         self._run = None
         self.status.show_error(message)
 
-    def _on_returned(self, outcome: tuple[Ints, list[Findings], float]) -> None:
-        run, self._run = self._run, None
-        assert run is not None
-        labels, frames, seconds = outcome
-        settings = {
-            "method": run.method.name,
-            "options": run.options,
-            **run.source.settings(),
-            "findings": [asdict(frame) for frame in frames],
-        }
+    def _offer_previews(self) -> None:
+        axes = self.inputs.axes.value.upper()
+        self.previews["plane"].setVisible("Z" in axes)
+        self.previews["frame"].setVisible("T" in axes)
+
+    def _on_returned(self, result: tuple[Outcome, Ints, float]) -> None:
+        self._run = None
+        outcome, labels, seconds = result
+        if (layer := self._show(outcome, labels, f", in {seconds:.2f} s.")) is None:
+            return
+        self._set_outcome(outcome, layer)
+        if not outcome.run.is_preview:
+            kind = replace(outcome.run, is_preview=True).kind
+            if (preview := last_result(self._viewer, outcome.run.source.image, kind)) is not None:
+                preview.visible = False
+
+    def _show(self, outcome: Outcome, labels: Ints, ending: str) -> Labels | None:
         try:
-            self.result, kept = show_labels(
-                self._viewer,
-                run.source,
-                labels,
-                kind=run.method.title.lower(),
-                settings=settings,
-                outlines=run.method.outlines,
-            )
+            layer, kept = outcome.show(self._viewer, labels)
         except ValueError as error:
             self.status.show_error(str(error))
-            return
+            return None
         note = "" if kept is None else f" This is a new layer, so “{kept.name}” stays as it is."
-        self.status.show_outcome(summary(frames, seconds) + note)
+        if not self.busy:
+            self.status.show_outcome(outcome.summary() + ending + note)
+        return layer
+
+    def _set_outcome(self, outcome: Outcome | None, layer: Labels | None) -> None:
+        self._outcome, self.result, self._is_partial = outcome, layer, False
+        self.slider.offer(outcome and outcome.levels)
+        self.inspector.follow(outcome, layer)
+        if outcome is not None:
+            self._describe_level(outcome)
+
+    def _describe_level(self, outcome: Outcome) -> None:
+        if (levels := outcome.levels) is None:
+            return
+        options = outcome.run.options
+        used = {frame.eps for frame in outcome.frames} - {None} or {options.get(levels.dial.option)}
+        value = used.pop() if len(used) == 1 else None
+        value = levels.value(self.slider.position) if value is None else value
+        self.slider.describe(levels.dial.title, value, sum(each.count for each in outcome.frames))
+
+    def _on_level(self, level: int | None) -> None:
+        if self._outcome is None or (levels := self._outcome.levels) is None:
+            return
+        outcome = self._outcome if level is None else self._outcome.at(level)
+        self._describe_level(outcome)
+        if self.slider.bar.isSliderDown() and self._is_partial:
+            self._paint_frame_in_view(outcome, level)
+            return
+        if (layer := self._show(outcome, levels.labels(level), ".")) is None:
+            return
+        self.result = layer
+        # The first step of a drag has set any edits aside. In a time-lapse, the next ones
+        # paint the frame in view, and the other frames follow when the handle is let go.
+        source = outcome.run.source
+        self._is_partial = self.slider.bar.isSliderDown() and source.layout.shape_of("T") > (1,)
+        self.inspector.follow(outcome, layer)
+        form = self.forms[outcome.run.method.name]
+        wanted = {name: outcome.run.options.get(name) for name in ("count", levels.dial.option)}
+        if self._lent is None:
+            before = {name: form.controls[name].value for name in wanted}
+        else:
+            before = self._lent[1]
+        form.set_values({name: v for name, v in wanted.items() if name in outcome.run.options})
+        self._lent = form, before, {name: form.controls[name].value for name in wanted}
+
+    def _paint_frame_in_view(self, outcome: Outcome, level: int | None) -> None:
+        assert self.result is not None
+        assert outcome.levels is not None
+        source = outcome.run.source
+        labels = rearrange(self.result.data, source.placed_axes, "TZYX")
+        first = current(self._viewer, source, "T")["T"].start * source.layout.slabs
+        for index in range(first, first + source.layout.slabs):
+            labels[source.layout.locate(index)] = outcome.levels.frame(index, level)
+        self.result.refresh()
+
+    def _on_released(self) -> None:
+        if self._is_partial:
+            assert self.result is not None
+            seal(self.result)
+            self._is_partial = False
+            self._on_level(self.slider.level)
+
+    def _on_inputs(self) -> None:
+        if self._outcome is None or self._outcome.run.source.image is not self.inputs.image.value:
+            self._restore_form()
+
+    def _restore_form(self) -> None:
+        """Take back the slider's value, which suits only what it was chosen on."""
+        if self._lent is not None:
+            (form, before, after), self._lent = self._lent, None
+            for name, value in before.items():
+                if form.controls[name].value == after[name]:
+                    form.controls[name].value = value
 
 
 def _first_line(method: Method) -> str:

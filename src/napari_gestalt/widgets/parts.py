@@ -58,6 +58,11 @@ def parse_number(text: str, kind: type, name: str) -> Any:
         raise ValueError(f"{name} needs {wanted}, not “{text}”.") from None
 
 
+def short_number(value: float, digits: int = 3) -> str:
+    """`value` to some significant digits, but with no exponent for mere thousands."""
+    return f"{value:,.0f}" if 10**digits - 1 <= abs(value) < 1e12 else f"{value:.{digits}g}"
+
+
 class Row(QWidget):
     """A control with its name and tooltip. All rows line up, whatever holds them."""
 

@@ -1,7 +1,7 @@
 """Labels layers that a run made, which later runs update for as long as nobody edits them."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from weakref import WeakKeyDictionary, ref
 
@@ -11,10 +11,12 @@ from napari.layers import Image, Labels
 from napari.utils import CyclicLabelColormap
 
 from ..algorithms.arrays import Ints
+from .features import drop_measurements, has_own_features
 from .grid import Grid
 from .source import Source
 
 METADATA_KEY = "gestalt"
+INSPECTION_KEY = "gestalt_inspection"
 _OUTLINE_COLOUR = "#00d0ff"
 
 
@@ -47,7 +49,7 @@ def show_labels(
     Returns the layer, and the earlier one if that was left alone for its edits or as an input.
     """
     data, grid = source.place(np.ascontiguousarray(labels))
-    layer, kept = _last_result(viewer, source.image, kind), None
+    layer, kept = last_result(viewer, source.image, kind), None
     if layer is not None and (layer in source.layers or _is_edited(layer, grid)):
         del _records[layer]
         layer, kept = None, layer
@@ -65,6 +67,7 @@ def show_labels(
         viewer.add_layer(layer)
     else:
         _forget_history(layer)
+        drop_measurements(layer)
         layer.data = data
         if not Grid.of(layer).matches(grid) or layer.units != grid.units:
             grid.apply(layer)
@@ -76,7 +79,14 @@ def show_labels(
     return layer, kept
 
 
-def _last_result(viewer: ViewerModel, image: Image, kind: str) -> Labels | None:
+def seal(layer: Labels) -> None:
+    """Take the pixels that a result has now for our own, after writing them in place."""
+    if layer in _records:
+        _records[layer] = replace(_records[layer], checksum=_checksum(layer.data))
+
+
+def last_result(viewer: ViewerModel, image: Image, kind: str) -> Labels | None:
+    """The layer that the next result of this `kind` would go to, if it is not edited."""
     for layer, record in _records.items():
         if record.image() is image and record.kind == kind and layer in viewer.layers:
             return layer
@@ -87,7 +97,7 @@ def _is_edited(layer: Labels, new_grid: Grid) -> bool:
     record, grid = _records[layer], Grid.of(layer)
     return (
         layer.data is not record.data()
-        or len(layer.features.columns) > 0
+        or has_own_features(layer)
         or not (grid.matches(record.grid) or grid.matches(new_grid))
         or _checksum(layer.data) != record.checksum
     )

@@ -1,13 +1,15 @@
 """Layers read as a method's input, and the way back from its labels to a layer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from napari.layers import Image, Layer
 
-from ..algorithms.arrays import Bools, Ints
-from ..methods.axes import Layout
+from ..algorithms.arrays import Array, Bools
+from ..methods.axes import Layout, rearrange
 from .grid import Grid, levels_of
 from .guess import guess_layer_axes, guess_level
 from .masks import mask_loader
@@ -27,11 +29,17 @@ def layer_spacing(layer: Image, level: int, layout: Layout) -> tuple[tuple[float
     return tuple(float(steps[layout.axes.index(axis)]) for axis in layout.spatial_axes), unit
 
 
+def unit_symbol(unit: Any) -> str:
+    """The short name of one of napari's units."""
+    return "px" if str(unit) == "pixel" else f"{unit:~P}"
+
+
 class Source:
     """An image layer, with more `channels` and a `mask`, checked against each other.
 
     Make it on the GUI thread, where it loads no pixels. `axes` describes the array of `image`.
     What is left as None is read from the layer. Bad input raises a ValueError.
+    `layout` describes the part that is read, which starts at `start` along each axis.
     """
 
     def __init__(
@@ -43,15 +51,19 @@ class Source:
         level: int | None = None,
         axes: str | None = None,
         spacing: Sequence[float] | None = None,
+        per_plane: bool = False,
     ) -> None:
         self.image = image
+        self.images = [image, *channels]
         self.layers: list[Layer] = [image, *channels, *([] if mask is None else [mask])]
         self.level = guess_level(image) if level is None else level
-        self.layout = layer_layout(
-            image, self.level, guess_layer_axes(image) if axes is None else axes
-        )
+        axes = guess_layer_axes(image) if axes is None else axes
+        self._whole = replace(layer_layout(image, self.level, axes), per_plane=per_plane)
+        self.layout = self._whole
+        self.start = dict.fromkeys(self.layout.axes, 0)
         read_spacing, self.unit = layer_spacing(image, self.level, self.layout)
         self.spacing = read_spacing if spacing is None else tuple(spacing)
+        self.has_typed_spacing = spacing is not None
         self.layout.standard_spacing(self.spacing)
         self.axes = "C" * bool(channels) + self.layout.axes
 
@@ -85,15 +97,44 @@ class Source:
             "so it cannot be a channel of it."
         )
 
-    def arguments(self) -> dict[str, Any]:
-        """A method's `image`, `axes`, `spacing` and `mask`. Slow: call it off the GUI thread."""
-        image = self._arrays[0]
-        if len(self._arrays) > 1:
-            import dask.array as da
+    def part(self, box: Mapping[str, slice]) -> "Source":
+        """The same, but reading only `box`: a slice for some of the axes' letters."""
+        part = copy(self)
+        spans = {
+            axis: range(length)[box.get(axis, slice(None))]
+            for axis, length in zip(self.layout.axes, self.layout.shape, strict=True)
+        }
+        part.layout = replace(self.layout, shape=tuple(map(len, spans.values())))
+        part.start = {axis: self.start[axis] + span.start for axis, span in spans.items()}
+        return part
 
-            # Lazy, so that a time-lapse is still loaded frame by frame.
-            image = da.stack([da.asarray(array, name=False) for array in self._arrays])
-        return {"image": image, "axes": self.axes, "spacing": self.spacing, "mask": self._inside()}
+    def _box(self, axes: str) -> tuple[slice, ...]:
+        return tuple(
+            slice(self.start[axis], self.start[axis] + length)
+            for axis, length in zip(axes, self.layout.shape_of(axes), strict=True)
+        )
+
+    def pixels(self) -> Any:
+        """The image with all its channels, along `axes`. Call it off the GUI thread."""
+        arrays = self._arrays
+        if self.layout != self._whole:
+            arrays = [array[self._box(self.layout.axes)] for array in arrays]
+        if len(arrays) == 1:
+            return arrays[0]
+        import dask.array as da
+
+        # Lazy, so that a time-lapse is still loaded frame by frame.
+        return da.stack([da.asarray(array, name=False) for array in arrays])
+
+    def arguments(self) -> dict[str, Any]:
+        """The arguments that describe a method's image. Slow: call it off the GUI thread."""
+        return {
+            "image": self.pixels(),
+            "axes": self.axes,
+            "spacing": self.spacing,
+            "mask": self._inside(),
+            "per_plane": self.layout.per_plane,
+        }
 
     def _inside(self) -> Bools | None:
         if self._mask is None:
@@ -104,7 +145,8 @@ class Source:
         inside = inside[(None,) * (len(self._shape) - inside.ndim)]
         if self._slider >= 0:  # What is drawn on one channel holds for all.
             inside = np.asarray(inside.any(axis=self._slider))
-        return np.broadcast_to(inside, self.layout.shape_of(self.layout.label_axes))
+        axes = self.layout.label_axes
+        return np.broadcast_to(inside, self._whole.shape_of(axes))[self._box(axes)]
 
     def settings(self) -> dict[str, Any]:
         """What was read, in plain values."""
@@ -114,17 +156,35 @@ class Source:
             "axes": self.axes,
             "spacing": list(self.spacing),
             "unit": str(self.unit),
+            "per_plane": self.layout.per_plane,
+            "box": [[span.start, span.stop] for span in self._box(self.layout.label_axes)],
         }
 
-    def place(self, labels: Ints) -> tuple[Ints, Grid]:
-        """The data and the grid of a layer that shows `labels` where the image is now."""
+    @property
+    def layer_axes(self) -> str:
+        """The axes that napari sees in the image's layer."""
+        return self.layout.axes[: len(self._shape)]
+
+    @property
+    def placed_axes(self) -> str:
+        """The axes of a layer of labels.
+
+        Channels that do not come first stay, as one pixel that spans them all. Otherwise the
+        axes before them would follow the wrong sliders.
+        """
+        return self.layer_axes[self._slider == 0 :]
+
+    def grid(self, span_channels: bool = True) -> Grid:
+        """Where the part that is read lies now, along `layer_axes`."""
         if [array.shape for array in levels_of(self.image)] != self._shapes:
-            raise ValueError("The image changed shape during the run: run again.")
-        grid = Grid.of(self.image, self.level)
-        if self._slider <= 0:
-            return labels, grid.last(labels.ndim)
-        # Without this axis, those before it would follow the wrong sliders. It stays, as one
-        # pixel that spans all channels.
+            raise ValueError("The image changed shape since Run was pressed: run again.")
+        grid = Grid.of(self.image, self.level).shifted([self.start[a] for a in self.layer_axes])
         factors = np.ones(len(self._shape))
-        factors[self._slider] = self._shape[self._slider]
-        return np.expand_dims(labels, self._slider), grid.coarsened(factors)
+        if span_channels and self._slider >= 0:
+            factors[self._slider] = self._shape[self._slider]
+        return grid.coarsened(factors)
+
+    def place(self, labels: Array) -> tuple[Array, Grid]:
+        """The data and the grid of a layer that shows `labels` where the image is now."""
+        data = rearrange(labels, self.layout.label_axes, self.placed_axes)
+        return data, self.grid().last(data.ndim)

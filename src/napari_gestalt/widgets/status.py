@@ -1,13 +1,14 @@
-"""The Run and Cancel buttons, the progress bar, and the line that says how a run went."""
+"""The Run, Preview and Cancel buttons, the progress bar, and the line that says how a run went."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from magicgui.widgets import PushButton
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QHBoxLayout, QProgressBar, QWidget
+from qtpy.QtWidgets import QHBoxLayout, QMenu, QProgressBar, QWidget
 
 from ..methods.report import Findings
-from .parts import column, text_label
+from .parts import column, short_number, text_label
 
 _ERROR_STYLE = "border-left: 3px solid #e5484d; padding-left: 4px;"
 
@@ -18,6 +19,12 @@ class RunControls:
     def __init__(self) -> None:
         self.run = PushButton(text="Run", tooltip="Segment the image with these settings.")
         self.cancel = PushButton(text="Cancel", tooltip="Stop, and leave the layers as they are.")
+        self.preview = PushButton(
+            text="Preview…", tooltip="Try these settings on a part of the image, in its own layer."
+        )
+        self.preview_menu = QMenu(self.preview.native)
+        self.preview.native.setMenu(self.preview_menu)
+        self.preview.native.setStyleSheet("QPushButton::menu-indicator { width: 0; }")
         self.bar = QProgressBar()
         self.bar.setTextVisible(False)
         self.bar.setFixedHeight(8)
@@ -28,6 +35,7 @@ class RunControls:
         layout = QHBoxLayout(buttons)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.run.native, stretch=2)
+        layout.addWidget(self.preview.native, stretch=1)
         layout.addWidget(self.cancel.native, stretch=1)
         self.native = column(buttons, self.bar, self.message)
         self.show_outcome("")
@@ -50,20 +58,26 @@ class RunControls:
         if style != self.message.styleSheet():
             self.message.setStyleSheet(style)
         self.run.enabled, self.cancel.enabled = not busy, busy
+        self.preview.enabled = not busy
         self.bar.setVisible(busy)
 
 
-def summary(frames: Sequence[Findings], seconds: float) -> str:
-    """What a run found, such as "12 labels, Ncut 0.031, in 0.2 s." Frames give a range."""
+def summary(frames: Sequence[Findings], unit: str, per_plane: bool = False) -> str:
+    """What was found, such as "12 labels, bright objects, size 11 µm". Frames give a range."""
 
-    def span(values: list[float], style: str) -> str:
-        low, high = format(min(values), style), format(max(values), style)
+    def found(name: str) -> list[Any]:
+        return [value for frame in frames if (value := getattr(frame, name)) is not None]
+
+    def span(name: str, text: Callable[[Any], str] = short_number) -> str:
+        low, high = text(min(found(name))), text(max(found(name)))
         return low if low == high else f"{low} to {high}"
 
-    counts = span([frame.count for frame in frames], ",")
-    parts = [f"{counts} label{'s' * (counts != '1')}{' a frame' * (len(frames) > 1)}"]
-    for name, value in vars(Findings()).items():
-        found = [vars(frame)[name] for frame in frames if vars(frame)[name] is not None]
-        if value is None and found:
-            parts.append(f"{name.capitalize()} {span(found, '.3g')}")
-    return f"{', '.join(parts)}, in {seconds:.2f} s."
+    counts = span("count", "{:,}".format)
+    each = (" a plane" if per_plane else " a frame") * (len(frames) > 1)
+    parts = [f"{counts} label{'s' * (counts != '1')}{each}"]
+    if kinds := dict.fromkeys(found("look_for")):
+        parts.append(" or ".join(kinds).replace("_", " "))
+    for name, text in {"size": f"size {{}} {unit}", "ncut": "Ncut {}", "eps": "Eps {}"}.items():
+        if found(name):
+            parts.append(text.format(span(name)))
+    return ", ".join(parts)

@@ -1,0 +1,108 @@
+"""A table of each object's size, place and brightness."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..algorithms.arrays import Array
+from ..algorithms.label_sums import label_sums
+from .axes import Layout
+from .frames import Spacing
+
+Table = dict[str, Array]
+
+
+def measure(
+    labels: ArrayLike,
+    image: ArrayLike | None = None,
+    *,
+    axes: str | None = None,
+    spacing: Spacing = None,
+    per_plane: bool = False,
+    unit: str | None = None,
+    channel_names: Sequence[str] | None = None,
+) -> Table:
+    """Measure each label but 0, in each frame.
+
+    Parameters
+    ----------
+    labels : integer array
+        In the image's shape less its channels. The numbers may have gaps.
+    image : array, optional
+        Its raw values give the means. Lazy arrays are read one frame at a time.
+    axes, spacing
+        As for the methods. Without an image, `axes` describes `labels`.
+    per_plane : bool
+        The objects of a stack are flat, so give their areas and not their volumes.
+    unit : str, optional
+        The unit of `spacing`, to name in the columns, as in "area (µm²)".
+    channel_names : sequence of str, optional
+        For the columns of means. By default they are colours, or numbers from 0.
+
+    Returns
+    -------
+    dict of arrays
+        The columns "frame" (with a T axis), "label", "pixels", "area" or "volume", "diameter"
+        (of a disc or ball of that size), "centroid_y" and the like (from the centre of the
+        first pixel), and "mean", or a "mean_..." for each channel.
+
+    Examples
+    --------
+    >>> table = measure([[1, 1, 0, 5]], [[2, 4, 0, 9]], spacing=(0.5, 0.5))
+    >>> table["label"], table["area"], table["mean"]
+    (array([1, 5]), array([0.5 , 0.25]), array([3., 9.]))
+    """
+    regions, pixels = _as_array(labels), None if image is None else _as_array(image)
+    if np.dtype(regions.dtype).kind not in "biu":
+        raise ValueError(f"Labels must be whole numbers, not {regions.dtype}.")
+    if pixels is not None and np.dtype(pixels.dtype).kind not in "biuf":
+        raise ValueError(f"An image must hold real numbers, not {pixels.dtype}.")
+    layout = Layout.of((regions if pixels is None else pixels).shape, axes, per_plane)
+    plain = Layout(layout.label_axes, layout.shape_of(layout.label_axes))
+    if tuple(regions.shape) != plain.shape:
+        raise ValueError(
+            f"The labels have shape {regions.shape}, but axes {layout.axes!r} need {plain.shape}."
+        )
+    layout.standard_spacing(spacing)
+    given = np.ones(len(layout.spatial_axes)) if spacing is None else np.asarray(spacing, float)
+    steps = dict(zip(layout.spatial_axes, given, strict=True))
+    mean_columns = [] if pixels is None else _mean_columns(layout, channel_names)
+
+    frames = []
+    for time in range(*layout.shape_of("T")):
+        own = plain.frame(regions, time)
+        frames.append(label_sums(own[0], own[:0] if pixels is None else layout.frame(pixels, time)))
+    names, sizes, centroids, means = map(np.concatenate, zip(*frames, strict=True))
+
+    def titled(name: str, power: str = "") -> str:
+        return name if unit is None else f"{name} ({unit}{power})"
+
+    table: Table = {}
+    if "T" in layout.axes:
+        table["frame"] = np.repeat(np.arange(len(frames)), [len(each.labels) for each in frames])
+    table |= {"label": names, "pixels": sizes}
+    areas = sizes * steps["Y"] * steps["X"]
+    if layout.shape_of("Z") > (1,) and not per_plane:
+        table[titled("volume", "³")] = volumes = areas * steps["Z"]
+        table[titled("diameter")] = np.cbrt(6 / np.pi * volumes)
+    else:
+        table[titled("area", "²")] = areas
+        table[titled("diameter")] = np.sqrt(4 / np.pi * areas)
+    for axis, step in steps.items():
+        table[titled(f"centroid_{axis.lower()}")] = centroids[:, "ZYX".index(axis)] * step
+    return table | dict(zip(mean_columns, means.T, strict=True))
+
+
+def _as_array(array: ArrayLike) -> Any:
+    return array if hasattr(array, "shape") else np.asarray(array)
+
+
+def _mean_columns(layout: Layout, names: Sequence[str] | None) -> list[str]:
+    usual = ["red", "green", "blue"] if "S" in layout.axes else range(*layout.shape_of("C"))
+    if names is None:
+        return [f"mean_{name}" for name in usual] if len(usual) > 1 else ["mean"]
+    if not len(set(names)) == len(names) == len(usual):
+        raise ValueError(f"channel_names needs {len(usual)} different names, not {names!r}.")
+    return [f"mean_{name}" for name in names]

@@ -1,0 +1,176 @@
+"""The folded buttons that show why a result came out as it did."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Labels, Layer
+from qtpy.QtWidgets import QGridLayout, QPushButton, QWidget
+
+from ..algorithms.progress import listening
+from ..methods.axes import rearrange
+from .parts import Fold, column, text_label
+from .plots import Plots
+from .results import INSPECTION_KEY
+from .run import Outcome
+from .runner import Progress, Runner
+from .table import ObjectTable
+from .view import current
+from .views import Subject, View
+
+_TIPS = {
+    "Table": "Each object's size, centroid and mean per channel.",
+    "Plots": "The distances with their fit and Eps, and Ncut against threshold.",
+    "Boundaries": "How strong each border is. The weakest are merged away first.",
+    "Mean colour": "The image with each label filled with its mean.",
+    "Eigenvectors": "The leading eigenvectors of a normalized cut, and the cut along each.",
+    "Region graph": "Lines between regions that touch: yellow for alike, purple for unlike.",
+}
+
+
+class Inspector(QWidget):
+    """Adds layers for the frame in view, and docks the `table` and the `plots`."""
+
+    def __init__(self, viewer: ViewerModel) -> None:
+        super().__init__()
+        self._viewer = viewer
+        self._outcome: Outcome | None = None
+        self._layer: Labels | None = None
+        self._subject: Subject | None = None
+        self._made: WeakValueDictionary[str, Layer] = WeakValueDictionary()
+        self._plotted: int | None = None
+        self._docks: dict[str, Any] = {}
+        self.table: ObjectTable | None = None
+        self.plots: Plots | None = None
+        self.buttons = {name: QPushButton(name) for name in _TIPS}
+        holder = QWidget()
+        layout = QGridLayout(holder)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(4)
+        for number, (name, button) in enumerate(self.buttons.items()):
+            button.setToolTip(f"<p>{_TIPS[name]}</p>")
+            button.clicked.connect(lambda _=False, name=name: self.open(name))
+            layout.addWidget(button, *divmod(number, 2))
+        self.message = text_label()
+        self.fold = Fold("Inspect", column(holder, self.message))
+        column(self.fold, holder=self)
+        self._runner = Runner(self)
+        self._runner.progressed.connect(lambda stage, _: self.message.setText(f"{stage}…"))
+        self._runner.returned.connect(self._on_returned)
+        self._runner.failed.connect(self.message.setText)
+        self.hide()
+
+    @property
+    def busy(self) -> bool:
+        """Whether a layer or the plots are awaited."""
+        return self._runner.busy
+
+    def follow(self, outcome: Outcome | None, layer: Labels | None) -> None:
+        """Inspect this result from now on. It may be another level of the last one."""
+        before, self._outcome, self._layer = self._outcome, outcome, layer
+        self.setVisible(outcome is not None)
+        is_new = not (outcome and before and outcome.run.source is before.run.source)
+        if is_new:
+            self._runner.cancel()
+            self.message.clear()
+            self._subject = self._plotted = None
+        if self.table is not None and (is_new or self.table.layer is not layer):
+            self.table.follow(layer, outcome and outcome.run.source)
+        if self.plots is not None:
+            if outcome is None:
+                self._docks["Plots"].hide()
+            elif self._plotted is not None:
+                self.plots.show_eps(outcome.frames[self._plotted].eps)
+            elif self.plots.isVisible():
+                self.open("Plots")
+
+    def open(self, name: str) -> None:
+        """Do what the button of this name does."""
+        assert self._outcome is not None
+        if name == "Table":
+            if self.table is None:
+                self.table = ObjectTable(self._viewer)
+                self.table.follow(self._layer, self._outcome.run.source)
+            self._dock("table", name)
+            return
+        try:
+            subject = self._in_view(self._outcome)
+            works: dict[str, Callable[[], Any]] = {
+                "Plots": subject.curves,
+                "Boundaries": subject.boundaries,
+                "Eigenvectors": subject.eigenvectors,
+                "Region graph": subject.graph,
+            }
+            work = works.get(name) or partial(subject.mean_colours, self._labels_of(subject))
+        except ValueError as error:
+            self.message.setText(str(error))
+            return
+        self._runner.start(partial(_in_background, work))
+
+    def _in_view(self, outcome: Outcome) -> Subject:
+        source = outcome.run.source
+        box = current(self._viewer, source, "TZ" if source.layout.per_plane else "T")
+        time, plane = (box[axis].start if axis in box else 0 for axis in "TZ")
+        index = time * source.layout.slabs + plane
+        if self._subject is None or self._subject.index != index:
+            self._subject = Subject(outcome, index, source.part(box))
+        return self._subject
+
+    def _labels_of(self, subject: Subject) -> Any:
+        assert self._layer is not None
+        source = subject.outcome.run.source
+        labels = rearrange(np.asarray(self._layer.data), source.placed_axes, "TZYX")
+        if labels.shape != source.layout.shape_of("TZYX"):
+            raise ValueError("The labels no longer have the shape of their image.")
+        return labels[source.layout.locate(subject.index)].copy()
+
+    def _on_returned(self, result: Any) -> None:
+        assert self._outcome is not None
+        assert self._subject is not None
+        self.message.clear()
+        if isinstance(result, list):
+            for view in result:
+                self._add(f"{self._outcome.run.source.image.name} {view.name}", view)
+            return
+        self.plots, self._plotted = self.plots or Plots(self._viewer), self._subject.index
+        self.plots.show_curves(*result)
+        self.plots.show_eps(self._outcome.frames[self._plotted].eps)
+        self._dock("plots", "Plots")
+
+    def _add(self, name: str, view: View) -> None:
+        layers = self._viewer.layers
+        if (earlier := self._made.pop(name, None)) is not None and earlier in layers:
+            layers.remove(earlier)
+        options = {"name": name, "metadata": {INSPECTION_KEY: view.name}, **view.options}
+        self._made[name] = layer = Layer.create(view.data, options, view.kind)
+        view.grid.apply(layer)
+        if isinstance(layer, Labels):
+            layer.contour = 2
+            made = self._made
+            layer.events.paint.connect(lambda _: made.pop(name, None))  # It is the user's now.
+        ndim = self._viewer.dims.ndim
+        layers.append(layer)
+        if self._viewer.dims.ndim > ndim:
+            self._viewer.dims.set_point(0, 0)
+
+    def _dock(self, attribute: str, title: str) -> None:
+        if title not in self._docks:
+            widget, window = getattr(self, attribute), self._viewer.window
+            name = f"{title} ({self._outcome and self._outcome.run.method.title})"
+            dock = window.add_dock_widget(widget, name=name, area="bottom")
+            # napari's close button takes the widget out of its dock, and deletes the dock.
+            dock.destroyed.connect(partial(self._on_closed, attribute, title))
+            self._docks[title] = dock
+        self._docks[title].show()
+
+    def _on_closed(self, attribute: str, title: str, *_: object) -> None:
+        del self._docks[title]
+        setattr(self, attribute, None)
+
+
+def _in_background(work: Callable[[], Any], progress: Progress) -> Any:
+    with listening(lambda stage: progress(stage or "Working", 0.0)):
+        return work()

@@ -1,0 +1,93 @@
+"""One press of Run or Preview, and what came of it."""
+
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+from napari.components import ViewerModel
+from napari.layers import Labels
+
+from ..algorithms.arrays import Ints
+from ..algorithms.progress import listening
+from ..methods.levels import DIALS, Levels
+from ..methods.report import Findings, Report
+from ..methods.table import Method
+from .results import show_labels
+from .runner import Progress
+from .source import Source, unit_symbol
+from .status import summary
+
+
+@dataclass(frozen=True)
+class Run:
+    """A method, its input and its options, as they were when the button was pressed."""
+
+    method: Method
+    source: Source
+    options: dict[str, Any]
+    is_preview: bool = False
+
+    @property
+    def kind(self) -> str:
+        """Names the layer. Runs of one kind on one image share a layer."""
+        return self.method.title.lower() + " preview" * self.is_preview
+
+    def __call__(self, progress: Progress) -> tuple["Outcome", Ints, float]:
+        """The outcome, its labels, and the seconds that they took."""
+        start, dial = time.perf_counter(), DIALS.get(self.method.name)
+        report = Report(on_progress=progress, keep_details=dial is not None)
+        with listening(lambda _: progress("Reading", 0.0)):
+            arguments = self.source.arguments()
+        labels = self.method.function(**arguments, **self.options, report=report)
+        with listening(lambda _: progress("Finishing", 1.0)):
+            levels = None
+            if dial and any(each.details and each.details.tree for each in report.frames):
+                levels = Levels(dial, self.source.layout, labels, report.frames)
+        return Outcome(self, report.frames, levels), labels, time.perf_counter() - start
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a run found, at its own level or at another of its `levels`."""
+
+    run: Run
+    frames: list[Findings]
+    levels: Levels | None
+
+    def at(self, level: int) -> "Outcome":
+        """The outcome of a run with the options that give `level`."""
+        assert self.levels is not None
+        option, value = self.levels.dial.option, self.levels.value(level)
+        frames = [
+            replace(frame, count=count, ncut=None, eps=value if option == "eps" else None)
+            for frame, count in zip(self.frames, self.levels.counts(level), strict=True)
+        ]
+        options = {**self.run.options, "count": None, option: value}
+        return Outcome(replace(self.run, options=options), frames, self.levels)
+
+    def summary(self) -> str:
+        """What was found, in a few words."""
+        source = self.run.source
+        found = summary(self.frames, unit_symbol(source.unit), source.layout.per_plane)
+        return "Preview: " * self.run.is_preview + found
+
+    def show(self, viewer: ViewerModel, labels: Ints) -> tuple[Labels, Labels | None]:
+        """Put `labels` and these settings in the run's layer; see `show_labels`."""
+        run = self.run
+        settings = {
+            "method": run.method.name,
+            "options": run.options,
+            **run.source.settings(),
+            "findings": [
+                {name: value for name, value in vars(frame).items() if name != "details"}
+                for frame in self.frames
+            ],
+        }
+        return show_labels(
+            viewer,
+            run.source,
+            labels,
+            kind=run.kind,
+            settings=settings,
+            outlines=run.method.outlines,
+        )
