@@ -15,7 +15,6 @@ from .harness import print_machine, print_table
 def main() -> None:
     viewer, rows = napari.Viewer(), []
     for make, sample in [(ObjectsPanel, samples.nuclei), (NormalizedCutPanel, samples.tissue)]:
-        viewer.layers.clear()
         tile = sample()[0][0]
         viewer.add_image(np.tile(tile, (4, 4, 1)[: tile.ndim]))
         panel = make(viewer)

@@ -81,7 +81,7 @@ class Stack:
         channels = self.layout.frame(self._image, time)
         inside = None if self._mask is None else covers(self._mask[time])
         if channels.dtype.kind == "f":
-            finite = np.isfinite(channels).all(axis=0)
+            finite = np.asarray(np.isfinite(channels).all(axis=0))
             inside = finite if inside is None else inside & finite
         return channels, None if inside is None or inside.all() else np.ascontiguousarray(inside)
 

@@ -78,7 +78,7 @@ class Inspector(QWidget):
             self.message.clear()
             self._subject = self._plotted = None
         if self.table is not None and (is_new or self.table.layer is not layer):
-            self.table.follow(layer, outcome and outcome.run.source)
+            self.table.follow(layer, outcome.run.source if outcome else None)
         if self.plots is not None:
             if outcome is None:
                 self._docks["Plots"].hide()

@@ -178,7 +178,7 @@ class MethodPanel(Container[Widget]):
 
     def _set_outcome(self, outcome: Outcome | None, layer: Labels | None) -> None:
         self._outcome, self.result, self._is_partial = outcome, layer, False
-        self.slider.offer(outcome and outcome.levels)
+        self.slider.offer(outcome.levels if outcome else None)
         self.inspector.follow(outcome, layer)
         if outcome is not None:
             self._describe_level(outcome)

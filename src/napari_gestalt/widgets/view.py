@@ -44,7 +44,7 @@ def drawn_region(viewer: ViewerModel, source: Source) -> dict[str, slice]:
     box = current(viewer, source, "T")
     for axis, places in zip(source.layer_axes[-ndim:], np.rint(pixels.T), strict=True):
         if axis in source.layout.spatial_axes and (axis != "Z" or np.ptp(places)):
-            ends = np.clip([places.min(), places.max() + 1], 0, *source.layout.shape_of(axis))
+            ends = np.clip([places.min(), places.max() + 1], 0, source.layout.shape_of(axis)[0])
             if ends[0] == ends[1]:
                 raise ValueError("The drawn region is outside the image.")
             box[axis] = slice(*ends.astype(int).tolist())
