@@ -94,7 +94,7 @@ def test_a_few_small_spots_on_a_large_field_are_found():
 
 @pytest.mark.parametrize(
     ("nucleus", "tissue"),
-    [((80, 45, 130), (230, 160, 200)), ((120, 75, 45), (225, 222, 230))],
+    [((80, 45, 130), (230, 160, 200)), ((120, 75, 45), (190, 180, 170))],
     ids=["H&E", "DAB"],
 )
 def test_stained_nuclei_are_found(nucleus, tissue):
@@ -165,3 +165,38 @@ def test_the_top_of_the_hierarchy_is_the_clumps():
     levels = gestalt.hierarchy(NUCLEI)
     assert np.array_equal(levels.cut(), gestalt.dbscan(NUCLEI))
     assert levels.cut(count=1).max() == 14
+
+
+def test_a_blank_margin_is_ignored():
+    assert object_f1(gestalt.dbscan(np.pad(NUCLEI * 50 + 500, 30)), np.pad(TRUTH, 30)) == 1
+
+
+def test_neither_a_first_speck_nor_bleaching_spoils_a_time_lapse():
+    speck = imaged(balls([(99, 99)], 2, TRUTH.shape))
+    report = gestalt.Report()
+    gestalt.dbscan(np.stack([speck, NUCLEI, NUCLEI / 50]), axes="TYX", report=report)
+    assert [each.count for each in report.frames] == [1, 17, 17]
+
+
+def test_a_few_bright_or_large_objects_do_not_hide_the_rest():
+    assert gestalt.dbscan(imaged(TRUTH, np.r_[14, np.ones(16)], noise=0.05)).max() == 17
+    large = balls([(50, 50), (50, 150), (150, 50), (150, 150)], 32, TRUTH.shape)
+    small = balls([(100, 30), (100, 100), (20, 100)], 8, TRUTH.shape)
+    assert gestalt.dbscan(imaged(large + small)).max() == 7
+
+
+def test_a_tight_crop_holds_one_object():
+    assert object_f1(gestalt.dbscan(NUCLEI[9:42, 9:42]), TRUTH[9:42, 9:42]) == 1
+
+
+@pytest.mark.parametrize(
+    "noise",
+    [
+        lambda random: random.poisson(0.2, (300, 300)),
+        lambda random: random.poisson(0.02, (300, 300)),
+        lambda random: random.normal(10, 0.25, (300, 300)).round(),
+        lambda random: ndimage.gaussian_filter(random.normal(size=(300, 300)), 0.8),
+    ],
+)
+def test_noise_of_any_kind_has_no_objects(noise):
+    assert not gestalt.dbscan(noise(np.random.default_rng(0))).any()

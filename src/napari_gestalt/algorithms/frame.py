@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Bools, Bytes, Doubles, Floats
+from .arrays import Bools, Bytes, Doubles, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class Frame:
         Outside colour: each feature's channel in the image, and its noise on a full scale.
     channel_count : int
         The image's channels, those without signal included.
+    superpixels : (Z, Y, X) int32 or None
+        The user's own over-segmentation: connected, numbered from 1, and 0 outside the mask.
     rgb : (3, Z, Y, X) uint8 or None
         A colour image's samples.
     """
@@ -45,6 +47,7 @@ class Frame:
     channel_noises: tuple[float, ...] = (0.0,)
     rgb: Bytes | None = None
     channel_count: int = 1
+    superpixels: Ints | None = None
 
     @property
     def shape(self) -> tuple[int, int, int]:

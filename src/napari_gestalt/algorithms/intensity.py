@@ -71,7 +71,7 @@ def measure_range(channel: Array, inside: Bools | None, pixels: Longs) -> Range:
     paired = ~np.isnan(after)
     # A median of three leaves hot pixels out of the percentiles.
     values = np.sort(np.fmin(np.fmax(centre, np.fmin(before, after)), np.fmax(before, after)))
-    noise = _noise(after[paired] - centre[paired])
+    noise, grain = _noise(before[paired], centre[paired], after[paired])
     values = _without_glare(values, noise)
     low, lower, median, upper, high = (
         float(values[round(share * (len(values) - 1))])
@@ -83,7 +83,7 @@ def measure_range(channel: Array, inside: Bools | None, pixels: Longs) -> Range:
     if upper - lower <= max(_NOISE_SPAN * noise, (high - low) / 8):
         # Nearly all is background, so the sample may have missed the signal.
         least, most = _supported_extremes(channel, inside, low, high)
-        reach = max(_NOISE_SPAN * noise, 1.5 * (upper - lower))
+        reach = max(_NOISE_SPAN * noise, 4 * grain, 1.5 * (upper - lower))
         if most - median > reach:
             high, has_signal = most, True
         if median - least > reach:
@@ -116,10 +116,18 @@ def _neighbours_along(
     return sides
 
 
-def _noise(differences: Doubles) -> float:
-    """The deviation of noise, from the smaller nine tenths of neighbours' differences."""
-    kept = np.sort(np.abs(differences))[: len(differences) * 9 // 10]
-    return float(kept.mean() / 0.93) if len(kept) else 0.0  # 0.93 makes it exact for a Gaussian.
+def _noise(before: Doubles, centre: Doubles, after: Doubles) -> tuple[float, float]:
+    """The deviation of noise; and where it is sparse, as single photons are, their height."""
+    steps = np.sort(np.abs(after - centre))[: len(centre) * 9 // 10]
+    if not len(steps):
+        return 0.0, 0.0
+    spikes = np.abs(centre - np.clip(centre, np.minimum(before, after), np.maximum(before, after)))
+    spikes = spikes[spikes > 0]
+    noise = float(steps.mean() / 0.93)  # 0.93 makes it exact for a Gaussian.
+    if len(spikes) < len(centre) / 100 or steps[len(steps) // 2] > 0:
+        return noise, 0.0
+    grain = float(np.median(spikes))
+    return max(noise, grain * (len(spikes) / len(centre)) ** 0.5), grain
 
 
 def _without_glare(values: Doubles, noise: float) -> Doubles:

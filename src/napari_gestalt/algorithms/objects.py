@@ -58,7 +58,7 @@ _REAL = {
     "constant": -5.94,
 }
 _LEAST_OVER_NOISE = 0.38  # Six deviations.
-_PLAIN_LEVEL = 0.45
+_PLAIN_LEVEL, _CRISP_SLOPE = 0.45, 0.6
 _EVEN_ODDS = 1.0
 _ROOT = 5  # Distances are this root of the odds, which keeps the rounds few.
 _HEIGHT_BLUR, _HEIGHT_PER_LEVEL = 0.05, 0.4
@@ -123,11 +123,15 @@ class _Odds:
         return np.asarray(np.exp(odds / _ROOT))
 
     def are_objects(self, graph: RegionGraph) -> Bools:
-        # What is as large and bright as the others counts, however blurred or oddly shaped.
         terms = self.region_terms(graph)
-        diameter, _, _, level, _, over_noise, *_ = terms
+        diameter, _, _, level, _, over_noise, slope, _, _, deficit, elongation = terms
+        # What is as large and bright as the others counts, however blurred or oddly shaped.
         is_plain = (diameter > 0.7) & (level > _PLAIN_LEVEL) & (over_noise > 0.5)
-        return (is_plain | (_log_odds(_REAL, terms) > 0)) & (over_noise > _LEAST_OVER_NOISE)
+        # So does what is round and sharp, however small or dim.
+        is_round = (deficit < 0.05) & (elongation < 1.1) & (graph.sizes > 30)
+        is_crisp = is_round & (slope > _CRISP_SLOPE) & (over_noise > 0.6)
+        is_likely = _log_odds(_REAL, terms) > 0
+        return (is_plain | is_crisp | is_likely) & (over_noise > _LEAST_OVER_NOISE)
 
     def edge_terms(self, graph: RegionGraph) -> tuple[list[Doubles], list[Doubles]]:
         sizes, sums = graph.sizes, graph.sums

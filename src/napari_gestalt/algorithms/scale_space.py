@@ -17,6 +17,7 @@ _RATIO = 2**0.5
 _DIAMETER_PER_SIGMA = 3.3
 _MOST_SIGMA = 130.0
 _LEAST_SIGMAS_ACROSS = 5
+_LEAST_FIELD = 200  # A smaller image is a crop, across which lighting hardly changes.
 _LIGHTING_SIGMAS_ACROSS = 16  # What bends only over longer distances is uneven lighting.
 
 
@@ -51,22 +52,24 @@ def find_blobs(frame: Frame, size: float | None = None) -> Blobs | None:
     """A one-channel frame's blobs, of `size` if given; None if it has only noise and lighting."""
     # Clipped, so that a few very bright things do not outweigh the rest.
     volume = np.clip(frame.features[0], -0.3 * FULL_SCALE, 1.3 * FULL_SCALE)
-    extent = max((frame.shape * frame.spacing)[1:])
-    profile, is_blank = [], True
+    extent = max(*(frame.shape * frame.spacing)[1:], _LEAST_FIELD)
+    profile, is_blank, is_noise = [], True, True
     for sigma, level, steps in scales(volume, frame.spacing):
         noise = residual_noise(frame.noise, sigma, frame.shape, frame.spacing)
         bends = curvatures(level, steps)
         energies = _energies(bends.reshape(2, -1), sigma**2, noise)
         profile.append((sigma, *np.divide(energies, level.size)))
-        if is_blank and (len(profile) == 1 or sigma * _LIGHTING_SIGMAS_ACROSS < extent):
+        if (is_blank or is_noise) and sigma * _LIGHTING_SIGMAS_ACROSS < extent:
             # Repeating the image's edge puts a kink into a slope, so the rim is left out.
             dy, dx = np.minimum(
                 np.ceil(2.5 * sigma / steps[1:]), np.array(level.shape[1:]) // 4
             ).astype(int)
             inner = bends[..., dy : level.shape[1] - dy, dx : level.shape[2] - dx]
-            lighting = 12 * FULL_SCALE / max(extent, _LIGHTING_SIGMAS_ACROSS) ** 2
-            is_blank = max(-inner[0].min(), inner[1].max()) < (7 * noise + 1) / sigma**2 + lighting
-    if is_blank:
+            lighting = 12 * FULL_SCALE / extent**2
+            is_flat = max(-inner[0].min(), inner[1].max()) < (7 * noise + 1) / sigma**2 + lighting
+            is_blank &= is_flat
+            is_noise = is_noise and _is_gaussian(inner[0] + inner[1], first=len(profile) == 1)
+    if is_blank or is_noise:
         return None
     sigmas, bright, dark, ridges, valleys, ridges_squared = np.transpose(profile) + 1e-9
     # Texture within objects has dark blobs as well as bright ones, and so counts for less.
@@ -80,6 +83,20 @@ def find_blobs(frame: Frame, size: float | None = None) -> Blobs | None:
         ridge_purity=np.log10(ridges[fine] / valleys[fine]),
         ridge_share=ridges[fine] ** 2 / ridges_squared[fine],
     )
+
+
+def _is_gaussian(bends: Floats, first: bool) -> bool:
+    """Whether `bends` could be noise that is not white. Only the `first` scale must be sure."""
+    if bends.size < 4000:
+        return not first
+    bends = bends - bends.mean()
+    squares = bends * bends
+    variance = float(squares.mean()) + 1e-12
+    skew, kurtosis = (
+        (squares * bends).mean() / variance**1.5,
+        (squares * squares).mean() / variance**2,
+    )
+    return bool(abs(skew) < 0.15 and 2.6 < kurtosis < 3.5 and squares.max() < 36 * variance)
 
 
 def _typical_size(sigmas: Doubles, energies: Doubles) -> float:

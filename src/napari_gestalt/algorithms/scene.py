@@ -14,6 +14,8 @@ from .signals import Channels, candidates, signal
 Kind = Literal["regions", "bright_objects", "dark_objects", "dark_membranes", "bright_membranes"]
 
 _SAMPLE = 4096
+_BRIGHT_IN_CROP = 0.3
+_LEAST_NET = 96  # Pixels; in fewer, the gaps between some objects look like one.
 _GAIN_OF_UNION = 1.12
 # The least `_clarity` of objects. Photos are full of shadows, and one of three colours is more
 # often clear by chance.
@@ -70,15 +72,22 @@ def recognise(
     """Choose what to look for. A blank frame has objects, and no sighting of them."""
     if frame.rgb is not None and channels is None:
         return _recognise_colour(frame, frame.rgb, size)
+    is_crop = max(frame.shape) < _LEAST_NET
     bright = sight(frame, "bright_objects", channels, size)
-    if bright is None or _clarity(bright) > _BRIGHT:
+    if bright is None or _clarity(bright) > (_BRIGHT_IN_CROP if is_crop else _BRIGHT):
         return "bright_objects", bright
     dark = sight(frame, "dark_objects", channels, size)
     if dark and _clarity(dark) > _DARK:
         return "dark_objects", dark
+    if is_crop:
+        return "regions", None
     if _is_net(bright.blobs):
         return "bright_membranes", bright
-    return ("dark_membranes", dark) if dark and _is_net(dark.blobs) else ("regions", None)
+    return (
+        ("dark_membranes", dark)
+        if dark and bright.blobs.purity < 0.4 and _is_net(dark.blobs)
+        else ("regions", None)
+    )
 
 
 def _recognise_colour(frame: Frame, rgb: Bytes, size: float | None) -> tuple[Kind, Sighting | None]:
@@ -89,13 +98,14 @@ def _recognise_colour(frame: Frame, rgb: Bytes, size: float | None) -> tuple[Kin
     # Haematoxylin is never green, with eosin or with DAB.
     if not is_dark_field and np.mean(a < -4 + np.minimum(b, 0) / 4) < 0.02:
         is_pink = np.sum((a > 4) & (b < 0.6 * a)) > 0.8 * np.sum(np.hypot(a, b) > 6)
-        if is_pink or np.percentile(lightness, 90) > 75:
+        middle, white = np.percentile(lightness, (50, 90))
+        if is_pink or middle > 60 or white > 75:
             seen = sight(frame, "dark_objects", None, size)
             if seen is None:
                 return "dark_objects", None
             across = max(frame.shape * frame.spacing) / seen.blobs.size
-            is_pure = seen.blobs.purity > (0.5 if is_pink or across > 40 else 1.0)
-            if is_pure and across > 5 and seen.blobs.strength > 1.5:
+            is_pure = seen.blobs.purity > (0.5 if is_pink or (across > 40 and white > 75) else 1.1)
+            if is_pure and across > (2 if is_pink else 4) and seen.blobs.strength > 1.5:
                 return "dark_objects", seen
     z, y, x = np.unravel_index(pixels, frame.shape)
     if np.median(rgb[:, z, y, x].min(axis=0)) < 30:  # Mostly, some dye is absent.
@@ -119,5 +129,7 @@ def _clarity(seen: Sighting) -> float:
     frame = seen.signal
     values = frame.features.take(sample_pixels(frame.shape, frame.inside, _SAMPLE))
     darkest, quartile = np.percentile(values, (1, 25))
-    unevenness = np.clip((quartile - darkest - 1.7 * frame.noise) / FULL_SCALE, 0, 0.15)
+    # A crop around one object has little background, but that is all around its rim.
+    rim = np.median(np.append(frame.features[..., [0, -1], :], frame.features[..., [0, -1]]))
+    unevenness = np.clip((min(quartile, rim) - darkest - 1.7 * frame.noise) / FULL_SCALE, 0, 0.15)
     return float(seen.blobs.purity - 3 * unevenness)

@@ -1,10 +1,11 @@
 """The one channel in which what a user looks for is bright."""
 
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, Bools
 from .features import FULL_SCALE, fit_scaling, make_frame
 from .filters import extend_past_mask
 from .frame import Frame
@@ -42,13 +43,34 @@ def signal(frame: Frame, dark: bool, channels: Channels) -> Frame:
             if channel in channels
         ] or [(np.zeros(frame.shape, np.float32), 0.0)]  # The channel has no signal.
     values: Array = reduce(np.maximum, (FULL_SCALE - each if dark else each for each, _ in parts))
+    noise = max(noise for _, noise in parts)
+    if (padding := _padding(values, noise)) is not None:
+        frame = replace(frame, inside=~padding if frame.inside is None else frame.inside & ~padding)
+    # On the scale of a whole time-lapse, a bleached frame is too faint for the thresholds.
+    if padding is not None or 0 < np.ptp(values) < FULL_SCALE / 2:
+        values, noise = _rescaled(frame, values)
     features = extend_past_mask(values[None], frame.inside, frame.spacing)
-    return Frame(
-        features, frame.inside, frame.spacing, frame.unit, noise=max(noise for _, noise in parts)
-    )
+    return Frame(features, frame.inside, frame.spacing, frame.unit, noise=noise)
 
 
 def _rescaled(frame: Frame, values: Array) -> tuple[Array, float]:
     scaling = fit_scaling([(values[None], frame.inside)], is_rgb=False)
     scaled = make_frame(values[None], frame.inside, scaling, frame.spacing, frame.unit)
     return scaled.features[0], scaled.noise
+
+
+def _padding(values: Array, noise: float) -> Bools | None:
+    """The blank margin that stitching or registration leaves around a convex picture."""
+    corners = values[0, [0, 0, -1, -1], [0, -1, 0, -1]]
+    for value in {corners.min(), corners.max()}:
+        is_blank = values == value
+        count, rows = np.count_nonzero(is_blank), is_blank.shape[0] * is_blank.shape[1]
+        if not rows <= count < 0.7 * values.size:
+            continue
+        if np.count_nonzero(is_blank[..., 1:] != is_blank[..., :-1]) > 2.2 * rows:
+            continue
+        # A picture lies clear of its margin, and has a level of its own for objects to rise from.
+        low, quartile, high = np.percentile(np.abs(values[~is_blank][::7] - value), (2, 30, 99.5))
+        if low > 2 * noise > 0 and 0 < quartile - low < (high - low) / 4:
+            return np.asarray(is_blank)
+    return None

@@ -43,6 +43,7 @@ def dbscan(
     axes: str | None = None,
     spacing: Spacing = None,
     mask: ArrayLike | None = None,
+    per_plane: bool = False,
     report: Report | None = None,
 ) -> Ints:
     """Find an image's objects or regions, by adaptive DBSCAN over its superpixels.
@@ -100,7 +101,7 @@ def dbscan(
 
     if variant != "rounds" and (look_for not in ("auto", "regions") or size or channel is not None):
         raise ValueError(
-            f'Variant "{variant}" finds regions by colour: look_for, size and channel need "rounds".'
+            f'Variant "{variant}" finds only regions: look_for, size and channel need "rounds".'
         )
     if count and superpixel_count and count > superpixel_count:
         raise ValueError(f"{count} regions cannot be made of {superpixel_count} superpixels.")
@@ -135,7 +136,7 @@ def dbscan(
         return relabel(labels, clusters + 1)
 
     recipe = in_rounds if variant == "rounds" else in_one_pass
-    return segment(recipe, image, axes, spacing, mask, report)
+    return segment(recipe, image, axes, spacing, mask, report, per_plane)
 
 
 @dataclass(frozen=True)
@@ -167,6 +168,7 @@ def hierarchy(
     axes: str | None = None,
     spacing: Spacing = None,
     mask: ArrayLike | None = None,
+    per_plane: bool = False,
     report: Report | None = None,
 ) -> Hierarchy:
     """Compute every level of `dbscan` at once.
@@ -183,5 +185,5 @@ def hierarchy(
         Its ``cut(eps=...)`` or ``cut(count=...)`` gives labels. The levels are nested.
     """
     build = Trees(look_for, size, channel, superpixel_count).build
-    stack = Stack(image, axes, spacing, mask)
+    stack = Stack(image, axes, spacing, mask, per_plane)
     return Hierarchy(stack.layout, tuple(each_frame(build, stack, report)))

@@ -17,7 +17,7 @@ R = TypeVar("R")
 Count = Annotated[int | None, {"min": 1, "max": 100_000_000}]
 Size = Annotated[float | None, {"min": 1e-15, "max": 1e15}]
 
-_INPUTS = {"axes", "spacing", "mask", "per_plane", "report"}
+_INPUTS = {"superpixels", "axes", "spacing", "mask", "per_plane", "report"}
 _INPUTS_DOC = """\
 axes : str, optional
     The image's axes, such as "YX", "ZYX", "CYX", "TZCYX" or "YXS". S is RGB(A) samples,

@@ -11,9 +11,9 @@ from ..algorithms.merge_tree import MergeTree
 from ..algorithms.objects import prepare_objects
 from ..algorithms.progress import checkpoint
 from ..algorithms.region_distance import RegionDistance
-from ..algorithms.region_graph import add_rows, region_graph
+from ..algorithms.region_graph import RegionGraph, add_rows, region_graph
 from ..algorithms.rounds import Merging, build_tree
-from ..algorithms.scene import Kind, Scene, recognise, sight
+from ..algorithms.scene import Kind, Scene, Sighting, recognise, sight
 from ..algorithms.shapes import typical_diameter
 from ..algorithms.signals import Channels
 from .cut_stages import one_region, over_segment
@@ -30,8 +30,8 @@ _SIZE_TOLERANCE = 1.4
 class Trees:
     """Builds the trees of one image, for `count` regions or more if that is given.
 
-    What is left open is settled by the first frame that shows anything, and kept for the
-    others, so that a time-lapse does not flicker.
+    What is left open is carried from frame to frame for as long as it fits, so that a
+    time-lapse does not flicker.
     """
 
     look_for: LookFor
@@ -40,33 +40,39 @@ class Trees:
     superpixel_count: int | None
     count: int | None = None
     _scene: Scene | None = None
+    _first_guess: float = 1.0  # Of the size, from which the scene's was refined.
 
     def build(self, frame: Frame, findings: Findings) -> MergeTree:
         """The frame's tree. Fills `findings` for its default level."""
         checkpoint("Looking at the image")
-        is_open = self.size is None and not (self._scene and self._scene.size)
-        kind, merging = self._prepare(frame)
-        checkpoint("Merging")
-        tree, graph = build_tree(merging)
+        former = self._scene
+        kind, seen, size = self._look(frame)
+        merging, tree, graph = self._merge(frame, kind, seen, size)
         size = merging.size
-        if is_open and self._scene and kind != "regions" and tree.leaf_count:
+        if (
+            self.size is None
+            and seen
+            and tree.leaf_count
+            and (size is None or self._scene is not former)
+        ):
             sizes = add_rows(graph.sizes, tree.regions(tree.steps()), tree.leaf_count)
             found = float(f"{typical_diameter(frame, sizes):.3g}")
-            if size and not 1 / _SIZE_TOLERANCE < found / size < _SIZE_TOLERANCE:
+            if size and not _alike(found, size):
                 # The objects themselves tell their size better than the first look did.
-                self._scene = self._scene._replace(size=max(found, 2))
-                return self.build(frame, findings)
-            size = size or found
+                self._scene = Scene(kind, seen.channels, max(found, 2))
+                merging, tree, graph = self._merge(frame, kind, seen, self._scene.size)
+            size = merging.size or found
         findings.look_for, findings.size = kind, size and size * frame.unit
         findings.eps, findings.count = tree.eps, tree.leaf_count - tree.steps()
-        if self._scene and frame.channel_count > 1:
-            findings.channels = self._scene.channels or None
+        if seen and frame.channel_count > 1:
+            findings.channels = seen.channels or None
         if details := findings.details:
             details.tree, details.steps, details.edges = tree, tree.steps(), graph.edges
             details.distances = merging.distance(graph) if len(graph.edges) else np.zeros(0)
         return tree
 
-    def _prepare(self, frame: Frame) -> tuple[Kind, Merging]:
+    def _look(self, frame: Frame) -> tuple[Kind, Sighting | None, float | None]:
+        """What to look for in this frame, where, and at what size."""
         size = None if self.size is None else frame.length(self.size)
         if size is not None and size < 2:
             raise ValueError(f"size is {self.size:g}, less than two pixels of {frame.unit:g}.")
@@ -77,25 +83,40 @@ class Trees:
         channels: Channels | None = None if self.channel is None else (self.channel,)
         kind = self.look_for
         if self._scene:
-            kind, channels, size = self._scene
+            kind = self._scene.kind
+            seen = sight(frame, kind, self._scene.channels, size)
+            if (
+                seen is None
+                or self._scene.size is None
+                or _alike(seen.blobs.size, self._first_guess)
+            ):
+                return kind, seen, self._scene.size
         if kind == "auto":
             kind, seen = recognise(frame, channels, size)
         else:
             seen = None if kind == "regions" else sight(frame, kind, channels, size)
+        if seen:
+            self._first_guess = seen.blobs.size
+            size = size if kind.endswith("membranes") else seen.blobs.size
+            self._scene = Scene(kind, seen.channels, size)
+        return kind, seen, size
 
+    def _merge(
+        self, frame: Frame, kind: Kind, seen: Sighting | None, size: float | None
+    ) -> tuple[Merging, MergeTree, RegionGraph]:
         if kind == "regions":
-            self._scene = Scene(kind, size=size)
-            return kind, self._regions(frame, size)
-        if seen is None:
+            merging = self._regions(frame, size)
+        elif seen is None:
             labels = one_region(frame) * np.int32(kind.endswith("membranes"))
-            return kind, Merging(
+            merging = Merging(
                 labels, region_graph(frame, labels), lambda graph: graph.borders, 1.0, size
             )
-        if kind.endswith("membranes"):
-            self._scene = Scene(kind, seen.channels, size)
-            return kind, prepare_membranes(seen.signal, size)
-        self._scene = Scene(kind, seen.channels, seen.blobs.size)
-        return kind, prepare_objects(seen.signal, seen.blobs.size)
+        elif kind.endswith("membranes"):
+            merging = prepare_membranes(seen.signal, size)
+        else:
+            merging = prepare_objects(seen.signal, size or seen.blobs.size)
+        checkpoint("Merging")
+        return merging, *build_tree(merging)
 
     def _regions(self, frame: Frame, size: float | None) -> Merging:
         pixels, volume = frame.pixel_count, frame.pixel_count * frame.pixel_volume
@@ -109,3 +130,7 @@ class Trees:
             frame, labels, _IMAGE_IN_REGIONS * size**frame.ndim / frame.pixel_volume
         )
         return Merging(labels, distance.graph, distance, distance.eps, size)
+
+
+def _alike(one: float, other: float) -> bool:
+    return 1 / _SIZE_TOLERANCE < one / other < _SIZE_TOLERANCE
