@@ -87,7 +87,7 @@ def test_every_option_has_help(method):
         (GREY, {"axes": "YQ"}, "axes takes"),
         (GREY, {"spacing": (1, 0)}, "spacing needs"),
         (GREY, {"spacing": (1, 1, 1)}, "spacing needs"),
-        (GREY, {"mask": np.ones((3, 3))}, "mask has shape"),
+        (GREY, {"mask": np.ones((3, 3))}, "mask array has shape"),
         (np.broadcast_to(0, (50_000, 50_000)), {}, "over the limit"),
     ],
 )

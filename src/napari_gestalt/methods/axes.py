@@ -117,14 +117,14 @@ class Layout:
                 labels[time, planes] = frame
         return np.ascontiguousarray(rearrange(labels, "TZYX", self.label_axes))
 
-    def standard_mask(self, mask: ArrayLike) -> Array:
+    def standard_mask(self, mask: ArrayLike, name: str = "mask") -> Array:
         """View as TZYX a mask of the labels' shape, of one frame's or of one plane's."""
         mask = np.asarray(mask)
         for axes in (self.label_axes, self.spatial_axes, self.spatial_axes.replace("Z", "")):
             if mask.shape == self.shape_of(axes):
                 return np.broadcast_to(rearrange(mask, axes, "TZYX"), self.shape_of("TZYX"))
         raise ValueError(
-            f"The mask has shape {mask.shape}, but this image needs "
+            f"The {name} array has shape {mask.shape}, but this image needs "
             f"{self.shape_of(self.label_axes)}."
         )
 

@@ -29,6 +29,7 @@ def bipartition(
     by: Literal["appearance", "space"] = "appearance",
     refine: bool = True,
     superpixel_count: Count = None,
+    superpixels: ArrayLike | None = None,
     axes: str | None = None,
     spacing: Spacing = None,
     mask: ArrayLike | None = None,
@@ -46,7 +47,7 @@ def bipartition(
         background. "space" parts the image where its two sides are most weakly joined.
     refine : bool
         Place the border pixel by pixel. Otherwise it follows superpixels, and objects
-        smaller than one are lost.
+        smaller than one are lost. Superpixels that you give are always followed.
     superpixel_count : int, optional
         About how many superpixels to use: by default 1,000, or 3,000 in 3D. A refined cut
         by appearance uses none.
@@ -70,6 +71,8 @@ def bipartition(
     array([1, 1, 2, 2, 2, 2, 1, 1], dtype=int32)
     """
 
+    refine = refine and superpixels is None
+
     def recipe(frame: Frame, findings: Findings) -> Ints:
         labels = one_region(frame)
         if is_constant(frame):
@@ -85,7 +88,9 @@ def bipartition(
             labels += _foreground(frame, border, *sides)
         return labels
 
-    return segment(recipe, image, axes, spacing, mask, report, per_plane, classes=True)
+    return segment(
+        recipe, image, axes, spacing, mask, report, per_plane, classes=True, superpixels=superpixels
+    )
 
 
 def _by_appearance(

@@ -11,7 +11,6 @@ from ..algorithms.slic import slic, step_for
 _COUNT_2D, _COUNT_3D = 1000, 3000
 _LEAST_STEP = 5.0  # Smaller superpixels have too few pixels for a histogram.
 _PER_PART = 8
-_COMPACTNESS = 10.0
 
 
 def is_constant(frame: Frame) -> bool:
@@ -28,12 +27,21 @@ def one_region(frame: Frame) -> Ints:
     return inside_of(frame).astype(np.int32)
 
 
-def over_segment(frame: Frame, count: int | None, parts: int = 2) -> Ints:
-    """About `count` superpixels; by default, plenty for a cut into this many `parts`."""
+def over_segment(
+    frame: Frame, count: int | None, parts: int = 2, compactness: float = 10.0
+) -> Ints:
+    """About `count` superpixels; by default, plenty for a cut into this many `parts`.
+
+    If the user gave their own, they are those.
+    """
+    if frame.superpixels is not None:
+        if count is not None:
+            raise ValueError("Give superpixels or superpixel_count, not both.")
+        return frame.superpixels
     checkpoint("Superpixels")
     if count is None:
         usual = step_for(frame, _COUNT_3D if frame.ndim == 3 else _COUNT_2D)
         step = min(max(usual, _LEAST_STEP), step_for(frame, _PER_PART * parts))
     else:
         step = step_for(frame, count)
-    return slic(frame, max(step, 1.0), _COMPACTNESS)
+    return slic(frame, max(step, 1.0), compactness)

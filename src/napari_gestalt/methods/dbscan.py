@@ -14,8 +14,8 @@ from ..algorithms.frame import Frame
 from ..algorithms.merge_tree import MergeTree
 from ..algorithms.progress import checkpoint
 from ..algorithms.region_graph import region_graph
-from ..algorithms.slic import slic, step_for
 from .axes import Layout
+from .cut_stages import over_segment
 from .frames import Spacing, Stack, each_frame, segment
 from .options import Count, Size, checked
 from .report import Findings, Report
@@ -40,6 +40,7 @@ def dbscan(
     min_points: Annotated[int, {"min": 1, "max": 100}] = 2,
     keep_noise: bool = False,
     superpixel_count: Count = None,
+    superpixels: ArrayLike | None = None,
     axes: str | None = None,
     spacing: Spacing = None,
     mask: ArrayLike | None = None,
@@ -116,9 +117,9 @@ def dbscan(
         return tree.labels(steps)
 
     def in_one_pass(frame: Frame, findings: Findings) -> Ints:
-        checkpoint("Superpixels")
         frame = replace(frame, features=bilateral(frame.features, 1.5, frame.noise, frame.spacing))
-        labels = slic(frame, step_for(frame, superpixel_count or _PAPER_COUNT), _PAPER_COMPACTNESS)
+        wanted = superpixel_count or (_PAPER_COUNT if superpixels is None else None)
+        labels = over_segment(frame, wanted, compactness=_PAPER_COMPACTNESS)
         checkpoint("Clustering")
         graph = region_graph(frame, labels)
         if variant == "published":
@@ -136,7 +137,7 @@ def dbscan(
         return relabel(labels, clusters + 1)
 
     recipe = in_rounds if variant == "rounds" else in_one_pass
-    return segment(recipe, image, axes, spacing, mask, report, per_plane)
+    return segment(recipe, image, axes, spacing, mask, report, per_plane, superpixels=superpixels)
 
 
 @dataclass(frozen=True)
@@ -165,6 +166,7 @@ def hierarchy(
     size: Size = None,
     channel: Channel = None,
     superpixel_count: Count = None,
+    superpixels: ArrayLike | None = None,
     axes: str | None = None,
     spacing: Spacing = None,
     mask: ArrayLike | None = None,
@@ -185,5 +187,5 @@ def hierarchy(
         Its ``cut(eps=...)`` or ``cut(count=...)`` gives labels. The levels are nested.
     """
     build = Trees(look_for, size, channel, superpixel_count).build
-    stack = Stack(image, axes, spacing, mask, per_plane)
+    stack = Stack(image, axes, spacing, mask, per_plane, superpixels)
     return Hierarchy(stack.layout, tuple(each_frame(build, stack, report)))

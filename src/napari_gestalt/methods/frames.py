@@ -1,6 +1,7 @@
 """The entry and exit that all methods share: from a user's array to frames, and back."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from math import prod
 from typing import Any, TypeVar
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..algorithms.arrays import Array, Bools, Ints
+from ..algorithms.components import label_pieces
 from ..algorithms.features import Scaling, fit_scaling, make_frame
 from ..algorithms.frame import Frame
 from ..algorithms.progress import checkpoint, listening
@@ -38,6 +40,7 @@ class Stack:
         spacing: Spacing,
         mask: ArrayLike | None,
         per_plane: bool = False,
+        superpixels: ArrayLike | None = None,
     ) -> None:
         # Lazy arrays stay lazy, so that a time-lapse is loaded frame by frame.
         array: Any = image if hasattr(image, "shape") else np.asarray(image)
@@ -55,6 +58,9 @@ class Stack:
             )
         self._spacing, self._unit = self.layout.standard_spacing(spacing)
         self._mask = None if mask is None else self.layout.standard_mask(mask)
+        self._superpixels = (
+            None if superpixels is None else self.layout.standard_mask(superpixels, "superpixels")
+        )
 
     def __iter__(self) -> Iterator[Frame]:
         checkpoint("Reading")
@@ -65,7 +71,10 @@ class Stack:
         scaling, (time, planes) = self._scaling, self.layout.locate(index)
         channels, inside = self._read(time)
         inside = None if inside is None or inside[planes].all() else inside[planes]
-        return make_frame(channels[:, planes], inside, scaling, self._spacing, self._unit)
+        frame = make_frame(channels[:, planes], inside, scaling, self._spacing, self._unit)
+        if self._superpixels is None:
+            return frame
+        return replace(frame, superpixels=_pieces(self._superpixels[time, planes], inside))
 
     @cached_property
     def _scaling(self) -> Scaling:
@@ -80,10 +89,24 @@ class Stack:
         checkpoint()
         channels = self.layout.frame(self._image, time)
         inside = None if self._mask is None else covers(self._mask[time])
+        if self._superpixels is not None:
+            labelled = covers(self._superpixels[time])
+            inside = labelled if inside is None else inside & labelled
         if channels.dtype.kind == "f":
             finite = np.asarray(np.isfinite(channels).all(axis=0))
             inside = finite if inside is None else inside & finite
         return channels, None if inside is None or inside.all() else np.ascontiguousarray(inside)
+
+
+def _pieces(labels: Array, inside: Bools | None) -> Ints:
+    """The connected pieces of a user's labels, whatever their values."""
+    if inside is not None:
+        labels = np.where(inside, labels, 0)
+    if labels.dtype.kind == "f" and np.any(labels % 1):
+        raise ValueError("superpixels must be labels, but has values that are not whole.")
+    if labels.min() < 0 or labels.max() >= 2**31:
+        labels = (np.unique(labels, return_inverse=True)[1] + 1) * (labels != 0)
+    return label_pieces(labels)
 
 
 def segment(
@@ -96,6 +119,7 @@ def segment(
     per_plane: bool = False,
     *,
     classes: bool = False,
+    superpixels: ArrayLike | None = None,
 ) -> Ints:
     """Label each frame of `image` with `recipe`, which gets at least one pixel to label.
 
@@ -107,7 +131,7 @@ def segment(
         findings.count = int(labels.max())
         return labels
 
-    stack = Stack(image, axes, spacing, mask, per_plane)
+    stack = Stack(image, axes, spacing, mask, per_plane, superpixels)
     return stack.layout.join_frames(each_frame(label, stack, report), number_on=not classes)
 
 

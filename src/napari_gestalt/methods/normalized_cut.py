@@ -44,6 +44,7 @@ def normalized_cut(
     solver: Literal["multilevel", "spectral"] = "multilevel",
     split: Threshold = "best",
     superpixel_count: Count = None,
+    superpixels: ArrayLike | None = None,
     axes: str | None = None,
     spacing: Spacing = None,
     mask: ArrayLike | None = None,
@@ -109,9 +110,9 @@ def normalized_cut(
         checkpoint("Region graph")
         looks = describe(frame, pieces)
         graph = affinity_graph(looks, frame.ndim)
-        if count and superpixel_count and count > graph.size:
+        if count and (superpixel_count or superpixels is not None) and count > graph.size:
             raise ValueError(
-                f"{graph.size} superpixels cannot make {count} regions: raise superpixel_count."
+                f"{graph.size} superpixels cannot make {count} regions: use more of them."
             )
         checkpoint("Cutting")
         if strategy == "k-way":
@@ -131,4 +132,4 @@ def normalized_cut(
         findings.ncut = ncut(graph, regions) if regions.any() else None
         return relabel(pieces, regions + 1)
 
-    return segment(recipe, image, axes, spacing, mask, report, per_plane)
+    return segment(recipe, image, axes, spacing, mask, report, per_plane, superpixels=superpixels)

@@ -18,6 +18,10 @@ Count = Annotated[int | None, {"min": 1, "max": 100_000_000}]
 Size = Annotated[float | None, {"min": 1e-15, "max": 1e15}]
 
 _INPUTS = {"superpixels", "axes", "spacing", "mask", "per_plane", "report"}
+_SUPERPIXELS_DOC = """\
+superpixels : integer array, optional
+    Any over-segmentation in the labels' shape, to use in place of the method's own. Each
+    connected piece of a label stays whole, and 0 is outside the mask."""
 _INPUTS_DOC = """\
 axes : str, optional
     The image's axes, such as "YX", "ZYX", "CYX", "TZCYX" or "YXS". S is RGB(A) samples,
@@ -107,5 +111,7 @@ def checked(function: Callable[P, R]) -> Callable[P, R]:
             options[name].check(kwargs[name])
         return function(*args, **kwargs)
 
-    call.__doc__ = (inspect.getdoc(function) or "").replace("{inputs}", _INPUTS_DOC)
+    takes_own = "superpixels" in inspect.signature(function).parameters
+    inputs = f"{_SUPERPIXELS_DOC}\n{_INPUTS_DOC}" if takes_own else _INPUTS_DOC
+    call.__doc__ = (inspect.getdoc(function) or "").replace("{inputs}", inputs)
     return call

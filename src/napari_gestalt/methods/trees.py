@@ -82,6 +82,10 @@ class Trees:
             )
         channels: Channels | None = None if self.channel is None else (self.channel,)
         kind = self.look_for
+        if frame.superpixels is not None:
+            if kind not in ("auto", "regions"):
+                raise ValueError(f'Given superpixels merge into "regions", and not "{kind}".')
+            return "regions", None, size
         if self._scene:
             kind = self._scene.kind
             seen = sight(frame, kind, self._scene.channels, size)
@@ -124,7 +128,9 @@ class Trees:
         # 1,000 for a small photo, and more for a larger one or for smaller regions.
         wanted = max(2.55 * pixels**0.5, volume / (size / _SUPERPIXELS_ACROSS) ** frame.ndim)
         count = max(round(min(wanted, pixels / 9)), 2 * (self.count or 0), 1)
-        labels = over_segment(frame, self.superpixel_count or count)
+        labels = over_segment(
+            frame, self.superpixel_count or (count if frame.superpixels is None else None)
+        )
         checkpoint("Describing regions")
         distance = RegionDistance(
             frame, labels, _IMAGE_IN_REGIONS * size**frame.ndim / frame.pixel_volume
