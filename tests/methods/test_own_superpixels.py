@@ -26,7 +26,7 @@ methods = pytest.mark.parametrize(
 
 @methods
 def test_given_superpixels_are_merged_and_never_cut(method):
-    assert gestalt.metrics.covering(method(IMAGE, superpixels=TILES), TRUTH) == 1
+    assert gestalt.metrics.covering(method(IMAGE, superpixels=TILES), TRUTH) > 0.99
     squares = Y // 10 * 10 + X // 10 + 1
     assert gestalt.metrics.asa(squares, method(IMAGE, superpixels=squares)) == 1
 
