@@ -30,7 +30,7 @@ LAYERS = [
     {"batch"},
     {"files", "samples"},
     {"__init__"},
-    {"methods", "metrics"},
+    {"clouds", "methods", "metrics"},
     {"algorithms"},
 ]
 HEIGHT = {part: height for height, row in enumerate(reversed(LAYERS)) for part in row}

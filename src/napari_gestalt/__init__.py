@@ -8,11 +8,13 @@ if TYPE_CHECKING:
     from .methods.bipartition import bipartition as bipartition
     from .methods.cut_graph import cut_graph as cut_graph
     from .methods.cut_graph import ncut_value as ncut_value
+    from .methods.cut_points import cut_points as cut_points
     from .methods.dbscan import Hierarchy as Hierarchy
     from .methods.dbscan import dbscan as dbscan
     from .methods.dbscan import hierarchy as hierarchy
     from .methods.measure import measure as measure
     from .methods.normalized_cut import normalized_cut as normalized_cut
+    from .methods.nystrom import nystrom as nystrom
     from .methods.report import Report as Report
     from .methods.superpixels import superpixels as superpixels
 
@@ -22,12 +24,14 @@ _MODULES = {
     "Report": "methods.report",
     "bipartition": "methods.bipartition",
     "cut_graph": "methods.cut_graph",
+    "cut_points": "methods.cut_points",
     "dbscan": "methods.dbscan",
     "hierarchy": "methods.dbscan",
     "measure": "methods.measure",
     "metrics": "metrics",
     "ncut_value": "methods.cut_graph",
     "normalized_cut": "methods.normalized_cut",
+    "nystrom": "methods.nystrom",
     "superpixels": "methods.superpixels",
 }
 __all__ = list(_MODULES)

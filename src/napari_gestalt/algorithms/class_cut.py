@@ -49,15 +49,11 @@ class ClassCut(NamedTuple):
 
 def class_cut(frame: Frame, border: Longs) -> ClassCut:
     """Cut by appearance. The flat indices `border` are pixels that are likely to be background."""
-    sigma = min(_SMOOTHING * frame.noise**0.5, _MOST_SIGMA)
-    features = extend_past_mask(frame.features, frame.inside, frame.spacing)
-    points = level_lighting(frame, smooth(features, sigma, frame.spacing)).reshape(
-        len(features), -1
-    )
+    points = level_lighting(frame, denoised(frame)).reshape(len(frame.features), -1)
     rim = points[:, border[spread_indices(len(border), _SAMPLE)]]
     background = np.median(rim, axis=1, keepdims=True)
 
-    pixels = _sample(frame, points, background)
+    pixels = sample_with_rare(frame, points, background)
     offsets = points[:, pixels] - background
     distances = _lengths(offsets)
     # Only debris lies past the full scale, and it must not make all else look like background.
@@ -94,9 +90,18 @@ def _is_stained(lab: Floats) -> bool:
     return bool(lightness > _STAIN_LIGHTNESS and redness > max(_STAIN_REDNESS, 2 * yellowness))
 
 
-def _sample(frame: Frame, points: Floats, background: Floats) -> Longs:
+def denoised(frame: Frame) -> Floats:
+    """The features, smoothed as far as their noise asks."""
+    sigma = min(_SMOOTHING * frame.noise**0.5, _MOST_SIGMA)
+    features = extend_past_mask(frame.features, frame.inside, frame.spacing)
+    return smooth(features, sigma, frame.spacing)
+
+
+def sample_with_rare(frame: Frame, points: Floats, background: Floats | None = None) -> Longs:
     """Evenly spread pixels, and more of those that stand out if they are too few to count."""
     pixels = sample_pixels(frame.shape, frame.inside, _SAMPLE)
+    if background is None:
+        background = np.median(points[:, pixels], axis=1, keepdims=True)
     distances = _lengths(points[:, pixels] - background)
     # Nine times the median distance is six deviations of a Gaussian background.
     level = max(9 * float(np.median(distances)), _LEAST_CONTRAST)

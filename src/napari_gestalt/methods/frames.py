@@ -141,7 +141,7 @@ def each_frame(
     """The result of `work` for each frame, or None where the mask is empty."""
     report = report or Report()
     report.frames = []
-    progress, frames = _Progress(report, stack.frame_count), iter(stack)
+    progress, frames = Progress(report, stack.frame_count), iter(stack)
     for _ in range(stack.frame_count):
         with listening(progress):
             frame = next(frames)
@@ -151,7 +151,7 @@ def each_frame(
         yield result
 
 
-class _Progress:
+class Progress:
     """Turns checkpoints into the stage and share that a report's callback expects."""
 
     def __init__(self, report: Report, frame_count: int) -> None:

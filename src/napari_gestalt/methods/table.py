@@ -8,6 +8,7 @@ from ..algorithms.arrays import Ints
 from .bipartition import bipartition
 from .dbscan import dbscan
 from .normalized_cut import normalized_cut
+from .nystrom import nystrom
 from .options import options_of
 from .superpixels import superpixels
 
@@ -56,6 +57,12 @@ METHODS = {
             },
         ),
         Method(bipartition, "Two parts", ("by",)),
+        Method(
+            nystrom,
+            "Spectral (Nyström)",
+            ("count", "kernel"),
+            needs={"sigma": {"kernel": ("gaussian",)}, "samples": {"kernel": ("gaussian",)}},
+        ),
         Method(
             dbscan,
             "Objects",

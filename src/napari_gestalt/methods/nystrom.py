@@ -1,0 +1,96 @@
+"""An image in classes, by spectral clustering of its pixels."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..algorithms.arrays import Ints
+from ..algorithms.class_cut import denoised, sample_with_rare
+from ..algorithms.frame import Frame
+from ..algorithms.nystrom import cosine_affinity, gaussian_affinity, spectral_classes, spread_of
+from ..algorithms.progress import checkpoint
+from .cut_stages import is_constant, one_region
+from .frames import Spacing, segment
+from .options import checked
+from .report import Findings, Report
+
+# In spreads of the features.
+_HEIGHT, _SIGMA = 1.5, 1.0
+
+
+@checked
+def nystrom(
+    image: ArrayLike,
+    *,
+    count: Annotated[int, {"min": 1, "max": 64}] = 3,
+    kernel: Literal["cosine", "gaussian"] = "cosine",
+    sigma: Annotated[float | None, {"min": 0.1, "max": 1000.0}] = None,
+    samples: Annotated[int, {"min": 2, "max": 512}] = 48,
+    axes: str | None = None,
+    spacing: Spacing = None,
+    mask: ArrayLike | None = None,
+    per_plane: bool = False,
+    report: Report | None = None,
+) -> Ints:
+    """Sort pixels into classes of like colour or intensity, by spectral clustering.
+
+    Parameters
+    ----------
+    image : array
+        Grey, RGB or multichannel, in 2D or 3D, of any real dtype.
+    count : int
+        How many classes to make; 2 parts objects from their background.
+    kernel : {"cosine", "gaussian"}
+        How alike two pixels are. "cosine" has no scale to set, and is faster. "gaussian"
+        with a small sigma follows drawn-out clusters of colour.
+    sigma : float, optional
+        The Gaussian's width, where an image's range is 100. By default it is the pixels'
+        root mean square distance from their mean.
+    samples : int
+        How many landmark colours stand for the Gaussian. A small sigma needs more.
+    {inputs}
+
+    Returns
+    -------
+    labels : int32 array
+        From 1 for the darkest class, with 0 outside the mask. An image with few distinct
+        values can have fewer classes than `count`.
+
+    References
+    ----------
+    Fowlkes, Belongie, Chung and Malik, "Spectral grouping using the Nyström method",
+    IEEE TPAMI 26(2), 2004.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> nystrom(np.tile(np.repeat([0, 9, 4], 20), (30, 1)))[0, [10, 30, 50]].tolist()
+    [1, 3, 2]
+    """
+    if kernel == "cosine" and sigma is not None:
+        raise ValueError("sigma needs kernel='gaussian'.")
+
+    def recipe(frame: Frame, findings: Findings) -> Ints:
+        labels = one_region(frame)
+        if count == 1 or is_constant(frame):
+            return labels
+        checkpoint("Eigenvectors")
+        points = denoised(frame).reshape(len(frame.features), -1)
+        pixels = sample_with_rare(frame, points)
+        sample = points[:, pixels]
+        spread = spread_of(sample)
+        if kernel == "cosine":
+            origin = np.median(sample, axis=1).astype(np.float64)
+            affinity = cosine_affinity(origin, _HEIGHT * spread)
+        else:
+            affinity = gaussian_affinity(sample, sigma or _SIGMA * spread, samples)
+        classes = spectral_classes(affinity, sample, points, count)
+        used, owners = np.unique(classes[pixels], return_inverse=True)
+        lightness = np.bincount(owners, sample.sum(axis=0) if not frame.is_colour else sample[0])
+        numbers = np.ones(count, np.int32)
+        numbers[used[np.argsort(lightness / np.bincount(owners))]] = np.arange(len(used)) + 1
+        labels *= numbers[classes].reshape(frame.shape)
+        return labels
+
+    return segment(recipe, image, axes, spacing, mask, report, per_plane, classes=True)
