@@ -12,11 +12,16 @@ if TYPE_CHECKING:
     from .methods.dbscan import Hierarchy as Hierarchy
     from .methods.dbscan import dbscan as dbscan
     from .methods.dbscan import hierarchy as hierarchy
+    from .methods.kmeans import kmeans as kmeans
+    from .methods.mean_shift import mean_shift as mean_shift
     from .methods.measure import measure as measure
     from .methods.normalized_cut import normalized_cut as normalized_cut
     from .methods.nystrom import nystrom as nystrom
+    from .methods.propagate import propagate as propagate
     from .methods.report import Report as Report
+    from .methods.split import split as split
     from .methods.superpixels import superpixels as superpixels
+    from .methods.watershed import watershed as watershed
 
 # Each name loads on first use, so that a program pays only for the methods that it calls.
 _MODULES = {
@@ -27,12 +32,17 @@ _MODULES = {
     "cut_points": "methods.cut_points",
     "dbscan": "methods.dbscan",
     "hierarchy": "methods.dbscan",
+    "kmeans": "methods.kmeans",
+    "mean_shift": "methods.mean_shift",
     "measure": "methods.measure",
     "metrics": "metrics",
     "ncut_value": "methods.cut_graph",
     "normalized_cut": "methods.normalized_cut",
     "nystrom": "methods.nystrom",
+    "propagate": "methods.propagate",
+    "split": "methods.split",
     "superpixels": "methods.superpixels",
+    "watershed": "methods.watershed",
 }
 __all__ = list(_MODULES)
 

@@ -18,7 +18,8 @@ from .region_graph import RegionGraph, region_graph
 _BINS = 32
 _SAMPLES_PER_REGION = 48
 _SAMPLES_FOR_BINS = 2048
-_FINE, _COARSE = 1.0, 2.0  # Sigmas.
+_FINE, _COARSE, _WINDOW = 1.0, 2.0, 3.0  # Sigmas.
+_TEXTURE_WEIGHT = 5.0  # Puts rough about a third of the full scale from smooth.
 
 
 def describe(frame: Frame, labels: Ints) -> RegionGraph:
@@ -27,9 +28,7 @@ def describe(frame: Frame, labels: Ints) -> RegionGraph:
     Its cues are the gradients of lightness and of chroma, and of lightness at a coarser scale.
     """
     features = extend_past_mask(frame.features, frame.inside, frame.spacing)
-    fine = smooth(features, _FINE, frame.spacing)
-    fine_light = _lightness(frame, fine)
-    coarse_light = smooth(fine_light, (_COARSE**2 - _FINE**2) ** 0.5, frame.spacing)
+    fine, fine_light, coarse_light = _scales(frame, features)
     maps = np.empty((3, *frame.shape), np.float32)
     gradients(fine, light_axis(frame), frame.spacing, maps[:2])
     gradients(coarse_light[None], np.ones(1, np.float32), frame.spacing, maps[2:])
@@ -41,17 +40,20 @@ def describe(frame: Frame, labels: Ints) -> RegionGraph:
     colours = features.reshape(len(features), -1).take(pixels, axis=1)
     if frame.is_colour:
         colours[1:] *= 2
-    textures = np.empty((10, len(pixels)), np.float32)
-    for scale, sigma, out in (
-        (fine_light, _FINE, textures[:5]),
-        (coarse_light, _COARSE, textures[5:]),
-    ):
-        in_chunks(_texture, len(pixels), 8 * len(pixels), scale, sigma, pixels, out)
-    counts = np.stack(
-        [_histograms(each, nodes, len(graph)) for each in (colours, np.log1p(2 * textures))], 1
-    )
+    textures = _responses(fine_light, coarse_light, pixels)
+    counts = np.stack([_histograms(each, nodes, len(graph)) for each in (colours, textures)], 1)
     counts *= (graph.sizes / counts[:, 0].sum(axis=1))[:, None, None]
     return replace(graph, histograms=counts)
+
+
+def with_texture(frame: Frame) -> Floats:
+    """The features and then ten texture responses, each as its mean around every pixel."""
+    features = extend_past_mask(frame.features, frame.inside, frame.spacing)
+    _, fine_light, coarse_light = _scales(frame, features)
+    responses = _responses(fine_light, coarse_light, np.arange(fine_light.size))
+    responses *= _TEXTURE_WEIGHT
+    values = np.concatenate([features, responses.reshape(-1, *frame.shape)])
+    return smooth(values, _WINDOW, frame.spacing)
 
 
 def light_axis(frame: Frame) -> Floats:
@@ -60,6 +62,25 @@ def light_axis(frame: Frame) -> Floats:
     return (np.eye(3)[0] if frame.is_colour else np.full(channels, channels**-0.5)).astype(
         np.float32
     )
+
+
+def _scales(frame: Frame, features: Floats) -> tuple[Floats, Floats, Floats]:
+    """The features at the fine scale, and lightness at the fine and the coarse."""
+    fine = smooth(features, _FINE, frame.spacing)
+    light = _lightness(frame, fine)
+    return fine, light, smooth(light, (_COARSE**2 - _FINE**2) ** 0.5, frame.spacing)
+
+
+def _responses(fine_light: Floats, coarse_light: Floats, pixels: Longs) -> Floats:
+    """The (10, N) texture responses at `pixels`, on a log scale."""
+    textures = np.empty((10, len(pixels)), np.float32)
+    for scale, sigma, out in (
+        (fine_light, _FINE, textures[:5]),
+        (coarse_light, _COARSE, textures[5:]),
+    ):
+        in_chunks(_texture, len(pixels), 8 * len(pixels), scale, sigma, pixels, out)
+    textures *= 2
+    return np.log1p(textures, out=textures)
 
 
 def _lightness(frame: Frame, features: Floats) -> Floats:

@@ -45,6 +45,8 @@ class Findings:
         The typical diameter of the objects or regions, in the unit of the spacing.
     channels : tuple of int
         The channels in which it looked for objects or membranes, if there was a choice.
+    bandwidth : float
+        The bandwidth of `mean_shift`, in the unit of its option.
     details : Details
         Only if the report is to `keep_details`.
     """
@@ -55,6 +57,7 @@ class Findings:
     look_for: str | None = None
     size: float | None = None
     channels: tuple[int, ...] | None = None
+    bandwidth: float | None = None
     details: Details | None = field(default=None, repr=False)
 
 

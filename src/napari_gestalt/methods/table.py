@@ -7,10 +7,13 @@ from typing import Any
 from ..algorithms.arrays import Ints
 from .bipartition import bipartition
 from .dbscan import dbscan
+from .kmeans import kmeans
+from .mean_shift import mean_shift
 from .normalized_cut import normalized_cut
 from .nystrom import nystrom
 from .options import options_of
 from .superpixels import superpixels
+from .watershed import watershed
 
 
 @dataclass(frozen=True)
@@ -78,5 +81,21 @@ METHODS = {
                 "keep_noise": {"variant": ("published", "plain")},
             },
         ),
+        Method(
+            kmeans,
+            "k-means",
+            ("count", "position", "on"),
+            needs={
+                "compactness": {"position": (True,)},
+                "superpixel_count": {"on": ("superpixels",)},
+            },
+        ),
+        Method(
+            mean_shift,
+            "Mean shift",
+            ("bandwidth", "position", "on"),
+            needs={"superpixel_count": {"on": ("superpixels",)}},
+        ),
+        Method(watershed, "Watershed", ("count", "borders")),
     )
 }

@@ -1,0 +1,95 @@
+"""Colour classes, from the peaks of a histogram."""
+
+import numpy as np
+
+from .appearance import light_axis
+from .arrays import Floats, Ints
+from .cloud import SAMPLE, Cloud, stratified_sample
+from .frame import Frame
+from .kernels import kernel
+from .kmeans import nearest_centre
+from .lloyd import refine, with_outlying
+from .progress import checkpoint
+from .region_graph import add_rows
+
+_MOST_AXES = 8
+_MOST_PEAKS = 48
+_NARROWEST = 0.02  # A bin, as a share of the full scale.
+# A peak must stand this many standard errors above its saddle, and by this share of itself.
+_SIGNIFICANCE, _PROMINENCE = 3.0, 0.3
+
+
+def colour_classes(frame: Frame, bins: int = 20) -> Floats:
+    """The (K, C) centres of the histogram's peaks, refined by k-means, from dark to bright.
+
+    The histogram has up to `bins` bins along each channel, or along each of the leading
+    principal axes where there are more than three. Only the occupied bins of a sample are
+    kept, so memory does not grow with them. Each centre is the nearest to some pixel.
+    """
+    values = frame.features.reshape(len(frame.features), -1)
+    pixels, weights = stratified_sample(values, frame.inside, 2 * SAMPLE)
+    cloud = Cloud.of(frame, values.take(pixels, axis=1), weights)
+    centres = refine(cloud, with_outlying(cloud, _peaks(cloud, bins)))
+    centres = centres[np.unique(nearest_centre(cloud.points, centres))]
+    return np.asarray(centres[np.argsort(centres @ light_axis(frame), kind="stable")])
+
+
+def _peaks(cloud: Cloud, bins: int) -> Floats:
+    """The mean of the points in each bin that is a peak, and not one by chance."""
+    cells = _cells(cloud, bins)
+    order = np.lexsort(cells)
+    is_first = np.append(True, np.diff(cells[:, order]).any(axis=0))
+    owners = np.empty(len(order), np.int32)
+    owners[order] = np.cumsum(is_first) - 1
+    heights, variances = (np.bincount(owners, cloud.weights**power) for power in (1, 2))
+    sums = add_rows(np.ascontiguousarray((cloud.points * cloud.weights).T), owners, len(heights))
+
+    checkpoint()
+    falling = np.argsort(-heights, kind="stable")
+    saddles = _saddles(np.ascontiguousarray(cells.T[order[is_first][falling]]))
+    heights, variances = np.append(heights[falling], 0), np.append(variances[falling], 0)
+    rise = heights[:-1] - heights[saddles]
+    error = np.sqrt(variances[:-1] + variances[saddles])
+    is_peak = rise > np.maximum(_SIGNIFICANCE * error, _PROMINENCE * heights[:-1])
+    is_peak[0] = True
+    peaks = np.flatnonzero(is_peak)[:_MOST_PEAKS]
+    return np.asarray(sums[falling[peaks]] / heights[peaks, None], np.float32)
+
+
+def _cells(cloud: Cloud, bins: int) -> Ints:
+    """Each point's bin, (A, N). No bin is so narrow that it would resolve noise."""
+    along = cloud.points - cloud.mean()[:, None]
+    narrowest = max(_NARROWEST * cloud.full_scale, cloud.noise / cloud.channels**0.5)
+    if cloud.channels > 3:
+        # Unweighted, so that rare classes have a say in the axes.
+        axes = np.linalg.eigh(along @ along.T)[1][:, ::-1][:, :_MOST_AXES]
+        along = axes.T @ along
+        narrowest = max(2 * narrowest, np.ptp(along[0]) / bins)
+    widths = np.maximum(np.ptp(along, axis=1) / bins, narrowest)
+    cells = (along - along.min(axis=1, keepdims=True)) / widths[:, None]
+    return np.asarray(np.minimum(cells, bins - 1), np.int32)
+
+
+@kernel
+def _saddles(cells: Ints) -> Ints:
+    """For (N, A) bins from high to low, the bin at which each one's hill meets a higher hill.
+
+    That is itself for a bin on a slope or later on a plateau, and -1 for a hill on its own.
+    """
+    saddles, tops = np.empty(len(cells), np.int32), np.empty(len(cells), np.int32)
+    for i in range(len(cells)):
+        saddles[i], tops[i], own = -1, i, i
+        for j in range(i):
+            axis = 0
+            while axis < cells.shape[1] and abs(cells[i, axis] - cells[j, axis]) <= 1:
+                axis += 1
+            if axis < cells.shape[1]:
+                continue
+            top = j
+            while tops[top] != top:
+                tops[top] = tops[tops[top]]
+                top = tops[top]
+            if top != own:
+                own, lower = min(top, own), max(top, own)
+                tops[lower], saddles[lower] = own, i
+    return saddles

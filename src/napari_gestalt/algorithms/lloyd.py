@@ -1,0 +1,109 @@
+"""k-means on a cloud of weighted points, run to convergence from several starts."""
+
+import numpy as np
+
+from .arrays import Doubles, Floats, Ints
+from .cloud import LEAST_PIXELS, Cloud
+from .kernels import kernel
+from .kmeans import nearest_centre
+
+_STARTS = 6
+_FIRST_ROUNDS, _MOST_ROUNDS = 10, 100
+_TRIALS = 3
+_SETTLED = 2e-4  # Of the full scale.
+_FAR = 0.4  # Of the full scale.
+_MOST_OUTLYING = 16
+
+
+def best_centres(cloud: Cloud, count: int) -> Floats:
+    """At most `count` centres, (K, D); fewer if the cloud has fewer distinct points.
+
+    Starts are judged by their inertia beyond the reach of noise. Plain inertia would rather
+    halve the noise of a large background than give a few bright spots a class.
+    """
+    random = np.random.default_rng(0)
+    starts = [_seed(cloud, count, random) for _ in range(min(_STARTS, 1 + 100 // count))]
+    if cloud.noise:
+        rare = with_outlying(cloud, cloud.mean()[None].astype(np.float32))[:count]
+        starts.append(_seed(cloud, count, random, rare))
+    tried = [refine(cloud, start, _FIRST_ROUNDS) for start in starts]
+    return refine(cloud, min(tried, key=lambda centres: _misfit(cloud, centres)))
+
+
+def refine(cloud: Cloud, centres: Floats, rounds: int = _MOST_ROUNDS) -> Floats:
+    """Move `centres` by Lloyd's method, unless that draws one from a rare class into noise."""
+    moved = centres.copy()
+    for _ in range(rounds):
+        step = _move(cloud.points, cloud.weights, nearest_centre(cloud.points, moved), moved)
+        if step < _SETTLED * cloud.full_scale:
+            break
+    return centres if _misfit(cloud, moved) > 2 * _misfit(cloud, centres) else moved
+
+
+def with_outlying(cloud: Cloud, centres: Floats) -> Floats:
+    """Add centres for pixels that are far from all `centres`.
+
+    Blurred spots are only a thin tail of the background's values, with no peak of their own.
+    """
+    distances = cloud.squared_distances(centres)
+    order = np.argsort(distances, kind="stable")
+    below = np.cumsum(cloud.weights[order])
+    median = distances[order[np.searchsorted(below, below[-1] / 2)]] ** 0.5
+    reach = max(_FAR * cloud.full_scale, cloud.noise_reach(4.5), 3 * median)
+    for _ in range(_MOST_OUTLYING):
+        is_far = distances > reach**2
+        # Those near the farthest point: the mean of all could lie between two kinds of spot.
+        farthest = cloud.points[:, distances.argmax()]
+        group = is_far & (cloud.squared_distances(farthest[None]) < distances)
+        if cloud.weights[group].sum() >= LEAST_PIXELS:
+            centre = np.average(cloud.points[:, group], axis=1, weights=cloud.weights[group])
+            centres = np.vstack([centres, centre], dtype=np.float32)
+            distances = np.minimum(distances, cloud.squared_distances(centres[-1:]))
+        elif not group.any():
+            break
+        distances[group] = 0
+    return centres
+
+
+def _misfit(cloud: Cloud, centres: Floats) -> float:
+    squares = cloud.squared_distances(centres)
+    beyond = np.maximum(squares - cloud.noise_reach(3) ** 2, 0)
+    # A trace of plain inertia decides between fits that leave nothing but noise.
+    return float(((beyond + 1e-5 * squares) * cloud.weights).sum())
+
+
+def _seed(
+    cloud: Cloud, count: int, random: np.random.Generator, first: Floats | None = None
+) -> Floats:
+    """Greedy k-means++, on from the `first` centres."""
+
+    def draw(odds: Doubles, number: int) -> Floats:
+        below = np.cumsum(odds)
+        return cloud.points.T[np.searchsorted(below, (1 - random.random(number)) * below[-1])]
+
+    centres = list(draw(cloud.weights, 1) if first is None else first)
+    least = cloud.squared_distances(np.array(centres))
+    while len(centres) < count and least.any():
+        trials = draw(least * cloud.weights, _TRIALS)
+        after = [np.minimum(least, cloud.squared_distances(each[None])) for each in trials]
+        best = int(np.argmin([(each * cloud.weights).sum() for each in after]))
+        centres.append(trials[best])
+        least = after[best]
+    return np.array(centres)
+
+
+@kernel
+def _move(points: Floats, weights: Doubles, nearest: Ints, centres: Floats) -> float:
+    """Put each centre at the mean of its points, and return the longest step along an axis."""
+    sums, sizes = np.zeros(centres.shape), np.zeros(len(centres))
+    for i in range(len(nearest)):
+        owner, weight = np.uint32(nearest[i]), weights[i]
+        sizes[owner] += weight
+        for c in range(len(points)):
+            sums[owner, c] += weight * points[c, i]
+    step = 0.0
+    for k in range(len(centres)):
+        for c in range(len(points) if sizes[k] else 0):
+            step = max(step, abs(sums[k, c] / sizes[k] - centres[k, c]))
+            centres[k, c] = sums[k, c] / sizes[k]
+    return step

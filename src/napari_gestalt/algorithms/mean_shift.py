@@ -1,0 +1,91 @@
+"""The modes of a cloud's density, by mean shift with a flat kernel."""
+
+import numpy as np
+
+from .arrays import Doubles, Floats
+from .cloud import LEAST_PIXELS, Cloud
+from .kernels import in_chunks, kernel
+from .progress import checkpoint
+
+MOST_SEEDS = 2048
+_SEED_REACH = 0.7  # In bandwidths, as is the next.
+_SETTLED = 1e-3
+_MOST_STEPS = 300
+_SHARE_OF_SPREAD = 0.35
+_NARROWEST = 0.07  # Of the full scale.
+
+
+def estimate_bandwidth(cloud: Cloud) -> float:
+    """A share of the points' spread, but wide enough to span noise."""
+    offsets = cloud.points - cloud.mean()[:, None]
+    spread = np.average((offsets**2).sum(axis=0), weights=cloud.weights) ** 0.5
+    # Two noisy points lie the root of 2 further apart than either does from their mean.
+    noise = 2**0.5 * cloud.noise_reach(1)
+    return float(f"{max(_SHARE_OF_SPREAD * spread, _NARROWEST * cloud.full_scale, noise):.3g}")
+
+
+def find_modes(cloud: Cloud, bandwidth: float) -> Floats | None:
+    """The (K, D) modes, densest first, and over `bandwidth` apart.
+
+    Climbs start from real points that cover the cloud. The result is None if that takes more
+    than `MOST_SEEDS` of them.
+    """
+    seeds = _cover(cloud, _SEED_REACH * bandwidth)
+    if len(seeds) > MOST_SEEDS:
+        return None
+    masses = np.zeros(len(seeds))
+    weights = cloud.weights.astype(np.float32)
+    work = len(seeds) * cloud.points.size
+    in_chunks(_climb, len(seeds), work, cloud.points, weights, float(bandwidth), seeds, masses)
+    order = np.argsort(-masses, kind="stable")
+    ends = seeds[order[masses[order] >= min(LEAST_PIXELS, masses.max())]]
+    return _cover(Cloud(np.ascontiguousarray(ends.T), np.ones(len(ends))), bandwidth)
+
+
+def _cover(cloud: Cloud, reach: float) -> Floats:
+    """In order, each point that is not within `reach` of an earlier choice."""
+    chosen: list[Floats] = []
+    is_left = np.ones(len(cloud.weights), bool)
+    while is_left.any() and len(chosen) <= MOST_SEEDS:
+        checkpoint()
+        chosen.append(cloud.points[:, is_left.argmax()])
+        is_left &= cloud.squared_distances(chosen[-1][None]) > reach**2
+    return np.array(chosen)
+
+
+@kernel
+def _climb(
+    start: int,
+    stop: int,
+    points: Floats,
+    weights: Floats,
+    bandwidth: float,
+    seeds: Floats,
+    masses: Doubles,
+) -> None:
+    """Move each seed to the mean of the points in its window, until it stays."""
+    channels, count = points.shape
+    window, limit = np.empty(count, np.float32), np.float32(bandwidth**2)
+    for s in range(start, stop):
+        for _ in range(_MOST_STEPS):
+            for i in range(count):
+                window[i] = 0
+            for c in range(channels):
+                value = seeds[s, c]
+                for i in range(count):
+                    window[i] += (points[c, i] - value) ** 2
+            mass = np.float32(0)
+            for i in range(count):
+                window[i] = weights[i] * np.float32(window[i] <= limit)
+                mass += window[i]
+            if mass == 0:
+                break
+            masses[s], moved = mass, 0.0
+            for c in range(channels):
+                value, pull = seeds[s, c], np.float32(0)
+                for i in range(count):
+                    pull += window[i] * (points[c, i] - value)
+                seeds[s, c] += pull / mass
+                moved += (pull / mass) ** 2
+            if moved < (_SETTLED * bandwidth) ** 2:
+                break

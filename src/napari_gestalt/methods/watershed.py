@@ -1,0 +1,97 @@
+"""The watershed from markers, through scikit-image."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..algorithms.appearance import light_axis
+from ..algorithms.arrays import Floats, Ints
+from ..algorithms.curvature import gradients
+from ..algorithms.filters import extend_past_mask, residual_noise, smooth
+from ..algorithms.frame import Frame
+from ..algorithms.intensity import sample_pixels
+from ..algorithms.markers import find_markers
+from ..algorithms.progress import checkpoint
+from .frames import Spacing, segment
+from .options import Count, checked
+from .report import Findings, Report
+
+# A basin is marked if it is deeper than this share of the relief, and than this much noise.
+_SHARE_OF_RELIEF = 0.1
+_EDGE_NOISES, _LEVEL_NOISES = 2.5, 5.0
+_SAMPLE = 16_384
+
+
+@checked
+def watershed(
+    image: ArrayLike,
+    *,
+    count: Count = None,
+    borders: Literal["edges", "bright", "dark"] = "edges",
+    smoothing: Annotated[float, {"min": 0.0, "max": 20.0}] = 1.5,
+    axes: str | None = None,
+    spacing: Spacing = None,
+    mask: ArrayLike | None = None,
+    per_plane: bool = False,
+    report: Report | None = None,
+) -> Ints:
+    """Flood an image from its deepest basins, and draw borders where they meet (watershed).
+
+    Parameters
+    ----------
+    image : array
+        Grey, RGB or multichannel, in 2D or 3D, of any real dtype.
+    count : int, optional
+        How many regions to make, from the deepest and widest basins. By default, every basin
+        that stands out from the image's contrast and noise makes one.
+    borders : {"edges", "bright", "dark"}
+        What parts the regions: changes of colour, bright lines such as stained membranes, or
+        dark lines and gaps.
+    smoothing : float
+        The sigma, in pixels, of the Gaussian filter that comes first. 0 is none.
+    {inputs}
+
+    Returns
+    -------
+    labels : int32 array
+        Connected regions from 1, with 0 outside the mask. There are fewer than `count` if
+        there are fewer basins, and at least one for each separate piece of the mask.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> watershed(np.repeat([[0, 9, 0]] * 4, 12, axis=1))[0, 6::12]
+    array([1, 2, 3], dtype=int32)
+    """
+
+    def recipe(frame: Frame, _: Findings) -> Ints:
+        from skimage import segmentation
+
+        checkpoint("Smoothing")
+        surface = _surface(frame, borders, smoothing)
+        checkpoint("Markers")
+        sample = surface.take(sample_pixels(frame.shape, frame.inside, _SAMPLE))
+        relief = float(np.ptp(np.percentile(sample, (1, 99))))
+        noise = residual_noise(frame.noise, smoothing, frame.shape, frame.spacing)
+        noise *= _EDGE_NOISES / max(smoothing, 1) if borders == "edges" else _LEVEL_NOISES
+        markers = find_markers(surface, frame.inside, count, max(_SHARE_OF_RELIEF * relief, noise))
+        checkpoint("Flooding")
+        # scikit-image pads every axis, which would triple a single plane.
+        planes = 0 if frame.shape[0] == 1 else slice(None)
+        inside = None if frame.inside is None else frame.inside[planes]
+        labels = segmentation.watershed(surface[planes], markers[planes], mask=inside)
+        return np.asarray(labels, np.int32).reshape(frame.shape)
+
+    return segment(recipe, image, axes, spacing, mask, report, per_plane)
+
+
+def _surface(frame: Frame, borders: str, sigma: float) -> Floats:
+    """The (Z, Y, X) heights to flood, which are greatest on the `borders`."""
+    features = extend_past_mask(frame.features, frame.inside, frame.spacing)
+    features, light = smooth(features, sigma, frame.spacing), light_axis(frame)
+    if borders != "edges":
+        return np.tensordot(light if borders == "bright" else -light, features, 1)
+    slopes = np.empty((2, *frame.shape), np.float32)
+    gradients(features, light, frame.spacing, slopes)
+    return np.asarray(np.hypot(*slopes))
