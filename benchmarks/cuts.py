@@ -89,30 +89,7 @@ def photos(data: Path, limit: int | None) -> None:
         "normalized_cut": normalized_cut,
         "normalized_cut, k-way": lambda image: normalized_cut(image, strategy="k-way"),
     }
-    samples = list(datasets.bsds500(data, "val", limit))
-    for method in methods.values():
-        method(samples[0].image)
-    runs = [
-        harness.side_by_side({n: lambda f=f, s=s: f(s.image) for n, f in methods.items()}, 1)
-        for s in samples
-    ]
-    times = {name: np.mean([run[name].seconds for run in runs]) for name in methods}
-    rows = []
-    for name, time in times.items():
-        pairs = [(run[name].result, s.truths) for run, s in zip(runs, samples, strict=True)]
-        rows.append([name, 1e3 * time, times["scikit-image"] / time, *harness.region_scores(pairs)])
-    harness.print_table(["BSDS500 val", "ms", "speed-up", "covering", "PRI", "VI"], rows)
-
-
-def tissue(data: Path, limit: int | None) -> None:
-    """`bipartition` on nuclei in H&E, beside the dark side of Otsu's threshold."""
-    scores = []
-    for sample in datasets.monuseg_he_nuclei(data, limit):
-        grey = color.rgb2gray(sample.image)
-        masks = grey < filters.threshold_otsu(grey), bipartition(sample.image) == 2
-        scores.append([metrics.dice(each, sample.truths) for each in masks])
-    rows = zip(["Otsu", "bipartition"], np.mean(scores, axis=0), strict=True)
-    harness.print_table(["monuseg-he-nuclei", "Dice"], rows)
+    harness.compare_regions(methods, list(datasets.bsds500(data, "val", limit)), "BSDS500 val")
 
 
 def nuclei(data: Path, limit: int | None) -> None:

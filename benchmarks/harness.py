@@ -6,6 +6,7 @@ import platform
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -69,6 +70,22 @@ def region_scores(results: Iterable[tuple[np.ndarray, list[np.ndarray]]]) -> Reg
         vis.append(metrics.variation_of_information(labels, truths))
     pooled = np.average(coverings, weights=weights)
     return RegionScores(float(pooled), float(np.mean(pris)), float(np.mean(vis)))
+
+
+def compare_regions(methods: Mapping[str, Callable], samples: Sequence, title: str) -> None:
+    """Print each method's region scores and mean time on `samples`."""
+    runs = [
+        side_by_side(
+            {name: partial(run, each.image) for name, run in methods.items()}, 1 if number else 2
+        )
+        for number, each in enumerate(samples)
+    ]
+    rows = []
+    for name in methods:
+        pairs = [(run[name].result, each.truths) for run, each in zip(runs, samples, strict=True)]
+        seconds = np.mean([run[name].seconds for run in runs])
+        rows.append([name, *region_scores(pairs), f"{1e3 * seconds:.1f}"])
+    print_table([title, "covering", "PRI", "VI", "ms"], rows)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], digits: int = 3) -> None:
