@@ -92,6 +92,17 @@ def photos(data: Path, limit: int | None) -> None:
     harness.compare_regions(methods, list(datasets.bsds500(data, "val", limit)), "BSDS500 val")
 
 
+def tissue(data: Path, limit: int | None) -> None:
+    """`bipartition` on nuclei in H&E, beside the dark side of Otsu's threshold."""
+    scores = []
+    for sample in datasets.monuseg_he_nuclei(data, limit):
+        grey = color.rgb2gray(sample.image)
+        masks = grey < filters.threshold_otsu(grey), bipartition(sample.image) == 2
+        scores.append([metrics.dice(each, sample.truths) for each in masks])
+    rows = zip(["Otsu", "bipartition"], np.mean(scores, axis=0), strict=True)
+    harness.print_table(["monuseg-he-nuclei", "Dice"], rows)
+
+
 def nuclei(data: Path, limit: int | None) -> None:
     """`bipartition` on dsb2018-nuclei. Its constants were fitted on the even-numbered images."""
     methods = {
