@@ -12,8 +12,8 @@ from .intensity import sample_pixels, spread_indices
 from .kernels import in_chunks
 from .kmeans import fit_centres, nearest_centre
 from .lighting import level_lighting
-from .multilevel import multilevel_cut
 from .ncut import graph_of_matrix, ncut
+from .recursive_cuts import Solver
 
 _SAMPLE = 16_384
 _CLASSES = 48
@@ -47,7 +47,7 @@ class ClassCut(NamedTuple):
         return ncut(graph_of_matrix(weights), kinds % 2)
 
 
-def class_cut(frame: Frame, border: Longs) -> ClassCut:
+def class_cut(frame: Frame, border: Longs, solver: Solver) -> ClassCut:
     """Cut by appearance. The flat indices `border` are pixels that are likely to be background."""
     points = level_lighting(frame, denoised(frame)).reshape(len(frame.features), -1)
     rim = points[:, border[spread_indices(len(border), _SAMPLE)]]
@@ -76,7 +76,7 @@ def class_cut(frame: Frame, border: Longs) -> ClassCut:
     side = np.zeros(frame.shape, np.bool_)
     if len(centres) > 1:
         weights = _affinities(centres, sizes / sizes.sum(), _WIDTH, _REGULARISER)
-        cut = multilevel_cut(graph_of_matrix(weights))
+        cut = solver(graph_of_matrix(weights))
 
         def sides(start: int, stop: int) -> Bools:
             return cut.side[nearest_centre(looks(points[:, start:stop] - background), centres)]

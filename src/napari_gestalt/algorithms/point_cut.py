@@ -12,24 +12,29 @@ from .recursive_cuts import regions_after, splits
 
 _NEIGHBOURS = 15
 _SCALE_NEIGHBOUR = 7
+_MOST_SCALE = 1.5
 _TAIL = 1e-6
 _QUERIES = 2048
-_LIMIT = 0.04
+# Past 1, because the longer an even cloud is, the weaker its weakest place is by chance.
+_POWER = 1.5
+_LIMIT = 0.03
 
 
 def point_cut(points: Doubles, count: int | None, regularise: bool) -> tuple[Ints, Graph]:
     """A part, from 0, for each of two or more distinct (N, D) `points`, and their graph."""
     checkpoint("Neighbours")
     distances, neighbours = _nearest(points)
-    graph = _graph(points, distances, neighbours)
+    scales = distances[:, max(min(_SCALE_NEIGHBOUR, len(points) // 3), 1) - 1]
+    # A few outliers take their scale from the cluster beside them, and not from the gap.
+    scales = np.minimum(scales, _MOST_SCALE * np.median(scales[neighbours], axis=1))
+    graph = _graph(points, distances, neighbours, scales)
     if regularise:
         graph = graph._replace(volumes=graph.volumes + 1)
-    # One over the cloud's own dimension, which is 1 along a curve (Levina and Bickel).
-    power = float(np.clip(np.log(distances[:, -1:] / distances).mean() * 1.2, 0, 1))
 
-    def usual_ncut(first: Ints, second: Ints) -> float:
-        """Up to a factor, the Ncut of such a cut through an even cloud: it falls with size."""
-        return float(min(len(first), len(second)) ** -power)
+    def usual_ncut(*sides: Ints) -> float:
+        """Up to a factor, the Ncut if the cloud were even: it falls with the sides' lengths."""
+        lengths = (np.sqrt(points[s].var(axis=0).sum()) / np.median(scales[s]) for s in sides)
+        return float(sum((1 + length) ** -_POWER for length in lengths))
 
     checkpoint("Cutting")
     steps = splits(graph, contrast=usual_ncut)
@@ -48,11 +53,10 @@ def _nearest(points: Doubles) -> tuple[Doubles, Longs]:
     return np.vstack([each[0] for each in found]), np.vstack([each[1] for each in found])
 
 
-def _graph(points: Doubles, distances: Doubles, neighbours: Longs) -> Graph:
+def _graph(points: Doubles, distances: Doubles, neighbours: Longs, scales: Doubles) -> Graph:
     from scipy import sparse
 
     size = len(points)
-    scales = distances[:, max(min(_SCALE_NEIGHBOUR, size // 3), 1) - 1]
     # The denser end's scale, so that sparse surroundings do not cling to a tight cluster.
     lengths = distances / np.minimum(scales[:, None], scales[neighbours])
     edges = _edges(np.arange(size), neighbours)

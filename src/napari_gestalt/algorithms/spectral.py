@@ -12,6 +12,8 @@ Threshold = Literal["zero", "median", "best"]
 
 _MOST_DENSE_NODES = 600
 _SHIFT = 1e-9
+# Factorising cannot be cancelled. These keep it to a few seconds.
+_MOST_NODES, _WIDEST_BAND = 250_000, 2000
 
 
 def eigenvectors(graph: Graph, count: int) -> tuple[Doubles, Doubles]:
@@ -32,7 +34,7 @@ def eigenvectors(graph: Graph, count: int) -> tuple[Doubles, Doubles]:
         laplacian[sources, graph.neighbours] += entries
         values, columns = np.linalg.eigh(laplacian)
     else:
-        values, columns = _shift_invert(graph, diagonal, entries, constant, count)
+        values, columns = _sparse_solve(graph, diagonal, entries, constant, count)
     vectors = columns.T[:count]
     signs = np.sign(vectors[np.arange(count), np.abs(vectors).argmax(axis=1)])
     return np.maximum(values[:count], 0), np.ascontiguousarray(vectors * signs[:, None] / roots)
@@ -40,6 +42,11 @@ def eigenvectors(graph: Graph, count: int) -> tuple[Doubles, Doubles]:
 
 def spectral_cut(graph: Graph, split: Threshold = "best") -> Cut:
     """Split the second eigenvector at zero, at its median, or where the Ncut is lowest."""
+    if graph.size > _MOST_NODES:
+        raise ValueError(
+            f"The spectral solver takes up to {_MOST_NODES:,} nodes, not {graph.size:,}: "
+            "use the multilevel one."
+        )
     if exact := cut_between_pieces(graph):
         return exact
     (vector,) = eigenvectors(graph, 1)[1]
@@ -53,27 +60,34 @@ def spectral_cut(graph: Graph, split: Threshold = "best") -> Cut:
     return Cut(side, ncut(graph, side), vector)
 
 
-def _shift_invert(
+def _sparse_solve(
     graph: Graph, diagonal: Doubles, entries: Doubles, constant: Doubles, count: int
 ) -> tuple[Doubles, Doubles]:
     from scipy import sparse
-    from scipy.sparse import linalg
+    from scipy.sparse import csgraph, linalg
 
     shape = (graph.size, graph.size)
     shifted = sparse.csc_array((entries, graph.neighbours, graph.starts), shape)
-    factors = linalg.splu(
-        shifted + sparse.diags_array(diagonal + _SHIFT, format="csc"),
-        permc_spec="MMD_AT_PLUS_A",
-        diag_pivot_thresh=0,
-        options={"SymmetricMode": True},
-    )
+    shifted += sparse.diags_array(diagonal + _SHIFT, format="csc")
+    # The factors of a graph with no narrow ordering are nearly dense: plain Lanczos needs none.
+    ranks = np.argsort(csgraph.reverse_cuthill_mckee(shifted, symmetric_mode=True))
+    is_wide = (ranks[graph.sources] - ranks[graph.neighbours]).max(initial=0) > _WIDEST_BAND
+    checkpoint()
+    if not is_wide:
+        factors = linalg.splu(
+            shifted,
+            permc_spec="MMD_AT_PLUS_A",
+            diag_pivot_thresh=0,
+            options={"SymmetricMode": True},
+        )
 
     def solve(vector: Doubles) -> Doubles:
         checkpoint()
-        solution: Doubles = factors.solve(vector - constant * (constant @ vector))
+        vector = vector - constant * float(constant @ vector)
+        solution: Doubles = 3 * vector - shifted @ vector if is_wide else factors.solve(vector)
         return solution - constant * float(constant @ solution)
 
     start = np.random.default_rng(0).standard_normal(graph.size)
-    inverse = linalg.LinearOperator(shape, solve, dtype=np.float64)
-    values, columns = linalg.eigsh(inverse, count, which="LA", v0=start, tol=1e-6)
-    return 1 / values[::-1] - _SHIFT, columns[:, ::-1]
+    operator = linalg.LinearOperator(shape, solve, dtype=np.float64)
+    values, columns = linalg.eigsh(operator, count, which="LA", v0=start, tol=1e-6)
+    return (3 - values if is_wide else 1 / values)[::-1] - _SHIFT, columns[:, ::-1]

@@ -1,6 +1,6 @@
 """An image in two parts, by one normalized cut."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,16 +10,22 @@ from ..algorithms.appearance import describe
 from ..algorithms.arrays import Bools, Ints, Longs
 from ..algorithms.class_cut import class_cut
 from ..algorithms.components import relabel
+from ..algorithms.evolution import Evolution, class_affinities
 from ..algorithms.frame import Frame
-from ..algorithms.multilevel import multilevel_cut
-from ..algorithms.ncut import ncut
+from ..algorithms.hill_climbing import colour_classes
+from ..algorithms.kmeans import nearest_centre
+from ..algorithms.ncut import graph_of_matrix, ncut
 from ..algorithms.pixel_cut import outer_border, refine_pixels
 from ..algorithms.progress import checkpoint
+from ..algorithms.recursive_cuts import Solver
 from ..algorithms.region_graph import region_sums
+from .cut_graph import Criterion, solver_for
 from .cut_stages import is_constant, one_region, over_segment
 from .frames import Spacing, segment
 from .options import Count, checked
 from .report import Findings, Report
+
+_USUAL = Evolution()
 
 
 @checked
@@ -27,6 +33,15 @@ def bipartition(
     image: ArrayLike,
     *,
     by: Literal["appearance", "space"] = "appearance",
+    criterion: Criterion = "normalized",
+    solver: Literal["multilevel", "evolution"] = "multilevel",
+    bins: Annotated[int, {"min": 2, "max": 64}] = 20,
+    sigma: Annotated[float | None, {"min": 0.1, "max": 1000.0}] = None,
+    population: Annotated[int | None, {"min": 4, "max": 5000}] = None,
+    generations: Annotated[int, {"min": 1, "max": 10_000}] = _USUAL.generations,
+    mutation: Annotated[float, {"min": 0.0, "max": 2.0}] = _USUAL.mutation,
+    crossover: Annotated[float, {"min": 0.0, "max": 1.0}] = _USUAL.crossover,
+    seed: Annotated[int, {"min": 0, "max": 2**31 - 1}] = _USUAL.seed,
     refine: bool = True,
     superpixel_count: Count = None,
     superpixels: ArrayLike | None = None,
@@ -45,6 +60,26 @@ def bipartition(
     by : {"appearance", "space"}
         "appearance" parts what looks different, wherever it lies, such as nuclei from their
         background. "space" parts the image where its two sides are most weakly joined.
+    criterion : {"normalized", "minimum"}
+        "minimum" makes the lightest cut, which tends to take off a small piece.
+    solver : {"multilevel", "evolution"}
+        "evolution" is a published method for a cut by appearance: the histogram's peaks give
+        colour classes, and differential evolution (HBDE) parts them.
+    bins : int
+        For evolution, the histogram's bins along each channel. More give more classes.
+    sigma : float, optional
+        For evolution, the colour distance over which classes are alike, where an image's
+        range is 100. By default it is the root mean square distance between them.
+    population : int, optional
+        How many cuts evolve together: by default 10 for each class.
+    generations : int
+        For how many steps they evolve.
+    mutation : float
+        Evolution's F: how far the difference of two members moves a third.
+    crossover : float
+        Evolution's CR: the chance that a gene of a trial comes from the mutant.
+    seed : int
+        Evolution's random seed.
     refine : bool
         Place the border pixel by pixel. Otherwise it follows superpixels, and objects
         smaller than one are lost. Superpixels that you give are always followed.
@@ -71,7 +106,21 @@ def bipartition(
     array([1, 1, 2, 2, 2, 2, 1, 1], dtype=int32)
     """
 
+    if solver == "evolution" and by == "space":
+        raise ValueError("solver='evolution' needs by='appearance'.")
+    solve = solver_for(solver, criterion=criterion)
+    if solver == "evolution":
+        solve = Evolution(population, generations, mutation, crossover, seed).cut
     refine = refine and superpixels is None
+
+    def by_appearance(frame: Frame, border: Longs) -> tuple[Bools, float | None]:
+        checkpoint("Cutting")
+        if solver == "evolution":
+            side, value = _by_peaks(frame, solve, bins, sigma)
+            return side if refine else _by_vote(frame, side, superpixel_count), value
+        cut = class_cut(frame, border, solve)
+        side = cut.side if refine else _by_vote(frame, cut.side, superpixel_count)
+        return side, cut.ncut(side)
 
     def recipe(frame: Frame, findings: Findings) -> Ints:
         labels = one_region(frame)
@@ -79,9 +128,11 @@ def bipartition(
             return labels
         border = outer_border(frame)
         if by == "appearance":
-            side, value = _by_appearance(frame, border, refine, superpixel_count)
+            side, value = by_appearance(frame, border)
         else:
-            side, value = _by_space(frame, refine, superpixel_count)
+            # Refining could wipe out the small piece that a minimum cut takes off.
+            is_refined = refine and criterion == "normalized"
+            side, value = _by_space(frame, solve, is_refined, superpixel_count)
         sides = side & (labels > 0), ~side & (labels > 0)
         if all(each.any() for each in sides):
             findings.ncut = value
@@ -93,31 +144,36 @@ def bipartition(
     )
 
 
-def _by_appearance(
-    frame: Frame, border: Longs, refine: bool, superpixel_count: int | None
+def _by_peaks(
+    frame: Frame, solve: Solver, bins: int, sigma: float | None
 ) -> tuple[Bools, float | None]:
-    checkpoint("Cutting")
-    cut = class_cut(frame, border)
-    side = cut.side
-    if not refine:
-        pieces = over_segment(frame, superpixel_count)
-        sizes, votes = region_sums(pieces, side[None].astype(np.float32))
-        side = relabel(pieces, 2 * votes[:, 0] > sizes) > 0
-    return side, cut.ncut(side)
+    centres = colour_classes(frame, bins)
+    if len(centres) < 2:
+        return np.zeros(frame.shape, np.bool_), None
+    cut = solve(graph_of_matrix(class_affinities(centres, sigma)))
+    classes = nearest_centre(frame.features.reshape(len(frame.features), -1), centres)
+    return cut.side[classes].reshape(frame.shape), cut.value
+
+
+def _by_vote(frame: Frame, side: Bools, superpixel_count: int | None) -> Bools:
+    """Each superpixel on the side of most of its pixels."""
+    pieces = over_segment(frame, superpixel_count)
+    sizes, votes = region_sums(pieces, side[None].astype(np.float32))
+    return relabel(pieces, 2 * votes[:, 0] > sizes) > 0
 
 
 def _by_space(
-    frame: Frame, refine: bool, superpixel_count: int | None
+    frame: Frame, solve: Solver, refine: bool, superpixel_count: int | None
 ) -> tuple[Bools, float | None]:
     pieces = over_segment(frame, superpixel_count)
     checkpoint("Cutting")
     graph = affinity_graph(describe(frame, pieces), frame.ndim)
     if graph.size < 2:
         return pieces > 0, None
-    cut = multilevel_cut(graph)
+    cut = solve(graph)
     side = relabel(pieces, cut.side) > 0
     if not refine:
-        return side, cut.value
+        return side, ncut(graph, cut.side)
     checkpoint("Refining")
     side = refine_pixels(frame, side)
     return side, _ncut_in_space(frame, pieces, side)

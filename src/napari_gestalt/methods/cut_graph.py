@@ -7,34 +7,43 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..algorithms.arrays import Bools, Doubles
+from ..algorithms.evolution import Evolution
+from ..algorithms.minimum_cut import minimum_cut
 from ..algorithms.multilevel import multilevel_cut
 from ..algorithms.ncut import Graph, graph_of_rows, ncut
 from ..algorithms.recursive_cuts import Solver
 from ..algorithms.spectral import Threshold, spectral_cut
 from .options import checked
 
+Criterion = Literal["normalized", "minimum"]
+
 _ASYMMETRY = 1e-6
 _LIGHTEST = 1e-100
 _DROPPED_BITS = 24
+_TOP_EXPONENT = 960  # Leaves room to add up any number of weights.
 
 
 @checked
 def cut_graph(
     weights: Any,
     *,
-    solver: Literal["multilevel", "spectral"] = "multilevel",
+    criterion: Criterion = "normalized",
+    solver: Literal["multilevel", "spectral", "evolution"] = "multilevel",
     split: Threshold = "best",
 ) -> Bools:
-    """Part a graph in two by a normalized cut.
+    """Part a graph in two by a normalized or a minimum cut.
 
     Parameters
     ----------
     weights : (N, N) array or SciPy sparse matrix
         Symmetric, finite and not negative, with N at least 2. Their scale does not matter.
         The diagonal counts toward a node's volume.
-    solver : {"multilevel", "spectral"}
+    criterion : {"normalized", "minimum"}
+        "minimum" finds the lightest cut exactly, which is often around a single node.
+    solver : {"multilevel", "spectral", "evolution"}
         "multilevel" cuts a coarsened graph and refines the cut, in about linear time.
-        "spectral" is Shi and Malik's: it thresholds the second eigenvector.
+        "spectral" is Shi and Malik's: it thresholds the second eigenvector. "evolution" is
+        differential evolution, for up to 256 nodes.
     split : {"zero", "median", "best"}
         Where the spectral solver thresholds; "best" is where the Ncut is lowest.
 
@@ -53,7 +62,7 @@ def cut_graph(
     >>> cut_graph([[0, 9, 0, 0], [9, 0, 1, 0], [0, 1, 0, 9], [0, 0, 9, 0]]).tolist()
     [False, False, True, True]
     """
-    side = solver_for(solver, split)(_read(weights)).side
+    side = solver_for(solver, split, criterion)(_read(weights, criterion == "minimum")).side
     return ~side if side[0] else side
 
 
@@ -80,16 +89,20 @@ def ncut_value(weights: Any, side: ArrayLike) -> float:
     return ncut(graph, side)
 
 
-def solver_for(solver: str, split: Threshold) -> Solver:
+def solver_for(solver: str, split: Threshold = "best", criterion: str = "normalized") -> Solver:
     """The two-way cut that these options name."""
+    if criterion == "minimum" and solver != "multilevel":
+        raise ValueError(f"solver={solver!r} needs criterion='normalized'.")
     if solver == "spectral":
         return partial(spectral_cut, split=split)
     if split != "best":
         raise ValueError(f"split={split!r} needs solver='spectral'.")
-    return multilevel_cut
+    if solver == "evolution":
+        return Evolution().cut
+    return minimum_cut if criterion == "minimum" else multilevel_cut
 
 
-def _read(weights: Any) -> Graph:
+def _read(weights: Any, exactly: bool = False) -> Graph:
     from scipy import sparse
 
     if not sparse.issparse(weights):
@@ -108,10 +121,13 @@ def _read(weights: Any) -> Graph:
         raise ValueError("weights must be finite, but some are NaN or infinite.")
     if lightest < 0:
         raise ValueError(f"weights must not be negative, but one is {lightest:g}.")
-    _standardise(matrix.data, heaviest)
+    if exactly:
+        np.ldexp(matrix.data, _TOP_EXPONENT - np.frexp(heaviest)[1], out=matrix.data)
+    else:
+        _standardise(matrix.data, heaviest)
     mirror = matrix.T.tocsr()
     if (matrix != mirror).nnz:
-        if abs(matrix - mirror).max() > _ASYMMETRY:
+        if abs(matrix - mirror).max() > _ASYMMETRY * matrix.data.max():
             raise ValueError("weights must be symmetric; (weights + weights.T) / 2 is.")
         matrix = (matrix + mirror) / 2
     return graph_of_rows(matrix.indptr, matrix.indices, matrix.data)

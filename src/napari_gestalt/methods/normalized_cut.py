@@ -22,7 +22,7 @@ from ..algorithms.recursive_cuts import (
     within_limit,
 )
 from ..algorithms.spectral import Threshold
-from .cut_graph import solver_for
+from .cut_graph import Criterion, solver_for
 from .cut_stages import is_constant, one_region, over_segment
 from .frames import Spacing, segment
 from .options import Count, checked
@@ -38,6 +38,7 @@ def normalized_cut(
     image: ArrayLike,
     *,
     count: Annotated[int | None, {"min": 1, "max": 100_000}] = None,
+    criterion: Criterion = "normalized",
     strategy: Literal["recursive", "k-way"] = "recursive",
     limit: Annotated[float | None, {"min": 0.0, "max": 200.0}] = None,
     stability: Annotated[float, {"min": 0.0, "max": 1.0}] = 0.06,
@@ -59,6 +60,9 @@ def normalized_cut(
         Grey, RGB or multichannel, in 2D or 3D, of any real dtype.
     count : int, optional
         How many regions to make. Without it, cutting stops by itself.
+    criterion : {"normalized", "minimum"}
+        "minimum" makes the lightest cuts, which tend to take off small pieces. Without a
+        count, it makes as many regions as "normalized" would.
     strategy : {"recursive", "k-way"}
         "recursive" cuts one region in two at a time, the best cut first. "k-way" makes up to
         200 regions at once, by k-means on the leading eigenvectors.
@@ -99,7 +103,9 @@ def normalized_cut(
         raise ValueError(f"A k-way cut makes at most {MOST_PARTS} regions: use the recursive one.")
     if strategy == "k-way" and (solver, split) != ("multilevel", "best"):
         raise ValueError("solver and split need strategy='recursive'.")
-    solve = solver_for(solver, split)
+    if strategy == "k-way" and criterion == "minimum":
+        raise ValueError("criterion='minimum' needs strategy='recursive'.")
+    solve = solver_for(solver, split, criterion)
 
     def recipe(frame: Frame, findings: Findings) -> Ints:
         if is_constant(frame):
@@ -120,10 +126,15 @@ def normalized_cut(
         else:
             usual = _COLOUR_LIMIT if frame.is_colour else _GREY_LIMIT
             least, most = (usual, HIGHEST_LIMIT) if limit is None else (limit, limit)
-            steps, again = tee(
-                splits(graph, solve, partial(contrast, looks), 1 if count else stability, most)
-            )
-            made = list(islice(steps, count - 1)) if count else within_limit(steps, least, most)
+            unlike, wanted = partial(contrast, looks), count
+            if criterion == "normalized":
+                cuts = splits(graph, solve, unlike, 1 if count else stability, most)
+            else:
+                cuts = splits(graph, solve)
+                normalized = splits(graph, contrast=unlike, stability=stability, limit=most)
+                wanted = count or 1 + len(within_limit(normalized, least, most))
+            steps, again = tee(cuts)
+            made = list(islice(steps, wanted - 1)) if wanted else within_limit(steps, least, most)
             regions = regions_after(graph.size, made)
             if (details := findings.details) is not None:
                 deep = list(islice(again, max(_TREE_SPLITS, 2 * len(made))))

@@ -17,6 +17,8 @@ from .report import Findings, Report
 
 # In spreads of the features.
 _HEIGHT, _SIGMA = 1.5, 1.0
+# From lower down, a wide background's noise would look like classes.
+_NOISES = 20.0
 
 
 @checked
@@ -82,7 +84,7 @@ def nystrom(
         spread = spread_of(sample)
         if kernel == "cosine":
             origin = np.median(sample, axis=1).astype(np.float64)
-            affinity = cosine_affinity(origin, _HEIGHT * spread)
+            affinity = cosine_affinity(origin, max(_HEIGHT * spread, _NOISES * frame.noise))
         else:
             affinity = gaussian_affinity(sample, sigma or _SIGMA * spread, samples)
         classes = spectral_classes(affinity, sample, points, count)

@@ -44,6 +44,9 @@ class Method:
         )
 
 
+_BY_CLASSES = {"by": ("appearance",), "criterion": ("normalized",)}
+_EVOLUTION = "bins", "sigma", "population", "generations", "mutation", "crossover", "seed"
+
 METHODS = {
     method.name: method
     for method in (
@@ -55,11 +58,24 @@ METHODS = {
             needs={
                 "limit": {"count": (None,)},
                 "stability": {"count": (None,), "strategy": ("recursive",)},
-                "solver": {"strategy": ("recursive",)},
-                "split": {"strategy": ("recursive",), "solver": ("spectral",)},
+                "criterion": {"strategy": ("recursive",)},
+                "solver": {"strategy": ("recursive",), "criterion": ("normalized",)},
+                "split": {
+                    "strategy": ("recursive",),
+                    "criterion": ("normalized",),
+                    "solver": ("spectral",),
+                },
             },
         ),
-        Method(bipartition, "Two parts", ("by",)),
+        Method(
+            bipartition,
+            "Two parts",
+            ("by",),
+            needs={
+                "solver": _BY_CLASSES,
+                **dict.fromkeys(_EVOLUTION, _BY_CLASSES | {"solver": ("evolution",)}),
+            },
+        ),
         Method(
             nystrom,
             "Spectral (Nyström)",
