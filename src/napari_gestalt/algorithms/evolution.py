@@ -58,7 +58,7 @@ class Evolution(NamedTuple):
 
 
 def class_affinities(centres: Floats, sigma: float | None) -> Doubles:
-    """exp(-d² / σ²) between two or more (K, C) `centres`; by default σ is the RMS of d."""
+    """exp(-d² / sigma²) between two or more (K, C) `centres`; by default sigma is d's RMS."""
     squares = np.square(centres[:, None] - centres, dtype=np.float64).sum(axis=2)
     width = sigma**2 if sigma else squares.sum() / (squares.size - len(squares))
     # The floor keeps a small sigma from leaving a class with no volume.

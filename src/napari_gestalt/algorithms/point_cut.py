@@ -15,9 +15,7 @@ _SCALE_NEIGHBOUR = 7
 _MOST_SCALE = 1.5
 _TAIL = 1e-6
 _QUERIES = 2048
-# Past 1, because the longer an even cloud is, the weaker its weakest place is by chance.
-_POWER = 1.5
-_LIMIT = 0.03
+_LIMIT = 0.01  # Of the Ncut that an even cloud would have.
 
 
 def point_cut(points: Doubles, count: int | None, regularise: bool) -> tuple[Ints, Graph]:
@@ -34,7 +32,7 @@ def point_cut(points: Doubles, count: int | None, regularise: bool) -> tuple[Int
     def usual_ncut(*sides: Ints) -> float:
         """Up to a factor, the Ncut if the cloud were even: it falls with the sides' lengths."""
         lengths = (np.sqrt(points[s].var(axis=0).sum()) / np.median(scales[s]) for s in sides)
-        return float(sum((1 + length) ** -_POWER for length in lengths))
+        return float(sum(1 / (1 + length) for length in lengths))
 
     checkpoint("Cutting")
     steps = splits(graph, contrast=usual_ncut)

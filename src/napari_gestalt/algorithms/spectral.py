@@ -13,7 +13,7 @@ Threshold = Literal["zero", "median", "best"]
 _MOST_DENSE_NODES = 600
 _SHIFT = 1e-9
 # Factorising cannot be cancelled. These keep it to a few seconds.
-_MOST_NODES, _WIDEST_BAND = 250_000, 2000
+_MOST_NODES, _WIDEST_BAND, _LITTLE_WORK = 250_000, 1000, 2e10
 
 
 def eigenvectors(graph: Graph, count: int) -> tuple[Doubles, Doubles]:
@@ -71,7 +71,8 @@ def _sparse_solve(
     shifted += sparse.diags_array(diagonal + _SHIFT, format="csc")
     # The factors of a graph with no narrow ordering are nearly dense: plain Lanczos needs none.
     ranks = np.argsort(csgraph.reverse_cuthill_mckee(shifted, symmetric_mode=True))
-    is_wide = (ranks[graph.sources] - ranks[graph.neighbours]).max(initial=0) > _WIDEST_BAND
+    band = int((ranks[graph.sources] - ranks[graph.neighbours]).max(initial=0))
+    is_wide = band > _WIDEST_BAND and graph.size * band**2 > _LITTLE_WORK
     checkpoint()
     if not is_wide:
         factors = linalg.splu(

@@ -93,7 +93,7 @@ def bipartition(
     labels : int32 array
         2 on the side with less of the border of the image or mask, 1 on the other side, and
         0 outside the mask. An image with nothing to part is all 1. The `report` has the Ncut
-        of these labels: near 0 for a clean cut.
+        of these labels: near 0 for a clean cut. With evolution it is that of the class graph.
 
     References
     ----------
