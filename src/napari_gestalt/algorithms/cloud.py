@@ -1,10 +1,10 @@
 """Pixels as a small cloud of weighted points, in which rare values are not lost."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .arrays import Bools, Doubles, Floats, Longs
+from .arrays import Bools, Doubles, Floats, Ints, Longs
 from .features import FULL_SCALE
 from .frame import Frame
 from .intensity import sample_pixels, spread_indices
@@ -49,11 +49,26 @@ class Cloud:
         """The mean of the pixels."""
         return np.asarray(np.average(self.points, axis=1, weights=self.weights))
 
+    def pooled(self, owners: Ints) -> "Cloud":
+        """One point at the mean of each group of points; `owners` numbers these from 0."""
+        weights = np.bincount(owners, self.weights).astype(np.float64)
+        means = [np.bincount(owners, row * self.weights) / weights for row in self.points]
+        return replace(self, points=np.array(means, np.float32), weights=weights)
+
     def squared_distances(self, centres: Floats) -> Floats:
         """From each point to the nearest of (K, D) `centres`."""
         least = np.full(len(self.weights), np.inf, np.float32)
         _lower(self.points, np.ascontiguousarray(centres, np.float32), least)
         return least
+
+
+def occupied_bins(cells: Ints) -> tuple[Ints, Ints]:
+    """The distinct columns of (A, N) `cells`, as (B, A), and which of them each column is."""
+    order = np.lexsort(cells.astype(np.uint16) if cells.max() < 2**16 else cells)  # Radix sort.
+    is_first = np.append(True, np.diff(cells.take(order, axis=1)).any(axis=0))
+    owners = np.empty(len(order), np.int32)
+    owners[order] = np.cumsum(is_first) - 1
+    return cells.T[order[is_first]], owners
 
 
 def stratified_sample(values: Floats, inside: Bools | None, count: int) -> tuple[Longs, Doubles]:

@@ -4,13 +4,12 @@ import numpy as np
 
 from .appearance import light_axis
 from .arrays import Floats, Ints
-from .cloud import SAMPLE, Cloud, stratified_sample
+from .cloud import SAMPLE, Cloud, occupied_bins, stratified_sample
 from .frame import Frame
 from .kernels import kernel
 from .kmeans import nearest_centre
 from .lloyd import refine, with_outlying
 from .progress import checkpoint
-from .region_graph import add_rows
 
 _MOST_AXES = 8
 _MOST_PEAKS = 48
@@ -36,24 +35,20 @@ def colour_classes(frame: Frame, bins: int = 20) -> Floats:
 
 def _peaks(cloud: Cloud, bins: int) -> Floats:
     """The mean of the points in each bin that is a peak, and not one by chance."""
-    cells = _cells(cloud, bins)
-    order = np.lexsort(cells)
-    is_first = np.append(True, np.diff(cells[:, order]).any(axis=0))
-    owners = np.empty(len(order), np.int32)
-    owners[order] = np.cumsum(is_first) - 1
-    heights, variances = (np.bincount(owners, cloud.weights**power) for power in (1, 2))
-    sums = add_rows(np.ascontiguousarray((cloud.points * cloud.weights).T), owners, len(heights))
+    cells, owners = occupied_bins(_cells(cloud, bins))
+    histogram = cloud.pooled(owners)
+    heights, variances = histogram.weights, np.bincount(owners, cloud.weights**2)
 
     checkpoint()
     falling = np.argsort(-heights, kind="stable")
-    saddles = _saddles(np.ascontiguousarray(cells.T[order[is_first][falling]]))
+    saddles = _saddles(np.ascontiguousarray(cells[falling]))
     heights, variances = np.append(heights[falling], 0), np.append(variances[falling], 0)
     rise = heights[:-1] - heights[saddles]
     error = np.sqrt(variances[:-1] + variances[saddles])
     is_peak = rise > np.maximum(_SIGNIFICANCE * error, _PROMINENCE * heights[:-1])
     is_peak[0] = True
     peaks = np.flatnonzero(is_peak)[:_MOST_PEAKS]
-    return np.asarray(sums[falling[peaks]] / heights[peaks, None], np.float32)
+    return np.ascontiguousarray(histogram.points.T[falling[peaks]])
 
 
 def _cells(cloud: Cloud, bins: int) -> Ints:

@@ -79,7 +79,8 @@ def _seed(
 
     def draw(odds: Doubles, number: int) -> Floats:
         below = np.cumsum(odds)
-        return cloud.points.T[np.searchsorted(below, (1 - random.random(number)) * below[-1])]
+        chosen = np.searchsorted(below, (1 - random.random(number)) * below[-1])
+        return np.asarray(cloud.points.T[chosen])
 
     centres = list(draw(cloud.weights, 1) if first is None else first)
     least = cloud.squared_distances(np.array(centres))

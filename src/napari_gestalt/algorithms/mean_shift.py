@@ -3,16 +3,23 @@
 import numpy as np
 
 from .arrays import Doubles, Floats
-from .cloud import LEAST_PIXELS, Cloud
+from .cloud import LEAST_PIXELS, SAMPLE, Cloud, occupied_bins
 from .kernels import in_chunks, kernel
 from .progress import checkpoint
 
 MOST_SEEDS = 2048
-_SEED_REACH = 0.7  # In bandwidths, as is the next.
+_SEED_REACH = 0.7  # In bandwidths, as are the next two.
+_BIN = 0.125
 _SETTLED = 1e-3
 _MOST_STEPS = 300
+_MOST_VALUES = 2**19
 _SHARE_OF_SPREAD = 0.35
-_NARROWEST = 0.07  # Of the full scale.
+_NARROWEST = 0.1  # Of the full scale.
+
+
+def sample_size(dimensions: int) -> int:
+    """As many points as are quick to climb: on few, a flat kernel stalls at false modes."""
+    return max(SAMPLE, _MOST_VALUES // max(dimensions, 3))
 
 
 def estimate_bandwidth(cloud: Cloud) -> float:
@@ -27,9 +34,11 @@ def estimate_bandwidth(cloud: Cloud) -> float:
 def find_modes(cloud: Cloud, bandwidth: float) -> Floats | None:
     """The (K, D) modes, densest first, and over `bandwidth` apart.
 
-    Climbs start from real points that cover the cloud. The result is None if that takes more
-    than `MOST_SEEDS` of them.
+    Points are pooled in fine bins, and climbs start from bins that cover the cloud. The result
+    is None if that takes more than `MOST_SEEDS` of them.
     """
+    cells = (cloud.points - cloud.points.min(axis=1, keepdims=True)) / (_BIN * bandwidth)
+    cloud = cloud.pooled(occupied_bins(cells.astype(np.int32))[1])
     seeds = _cover(cloud, _SEED_REACH * bandwidth)
     if len(seeds) > MOST_SEEDS:
         return None
@@ -80,7 +89,7 @@ def _climb(
                 mass += window[i]
             if mass == 0:
                 break
-            masses[s], moved = mass, 0.0
+            masses[s], moved = mass, np.float32(0)
             for c in range(channels):
                 value, pull = seeds[s, c], np.float32(0)
                 for i in range(count):

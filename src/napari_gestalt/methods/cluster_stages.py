@@ -81,6 +81,6 @@ class Points:
             places = np.array(np.unravel_index(chosen, shape), np.float32)
         else:
             sums = region_sums(self._pieces, np.indices(shape, np.float32))[1]
-            places = (sums.T / self._sizes)[:, chosen]
+            places = (sums.T / self._sizes)[:, chosen].astype(np.float32)
         places *= (place_weight * self._frame.spacing)[:, None]
         return np.vstack([values, places[np.array(shape) > 1]], dtype=np.float32)

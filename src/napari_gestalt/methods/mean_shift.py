@@ -7,10 +7,11 @@ from numpy.typing import ArrayLike
 
 from ..algorithms.appearance import with_texture
 from ..algorithms.arrays import Floats, Ints
+from ..algorithms.cloud import SAMPLE
 from ..algorithms.components import components, relabel
 from ..algorithms.frame import Frame
 from ..algorithms.lloyd import with_outlying
-from ..algorithms.mean_shift import MOST_SEEDS, estimate_bandwidth, find_modes
+from ..algorithms.mean_shift import MOST_SEEDS, estimate_bandwidth, find_modes, sample_size
 from ..algorithms.progress import checkpoint
 from ..algorithms.region_graph import region_graph, region_sums
 from ..algorithms.slic import step_for
@@ -79,11 +80,11 @@ def mean_shift(
         values = with_texture(frame) if texture else frame.features
         points = Points(frame, values, on, superpixel_count)
         checkpoint("Clustering")
-        cloud = points.cloud()
+        cloud = points.cloud(count=sample_size(len(values)))
         width = bandwidth or estimate_bandwidth(cloud)
         while True:
             weight = width / step_for(frame, _WINDOWS) if position else 0
-            modes = find_modes(points.cloud(weight) if position else cloud, width)
+            modes = find_modes(points.cloud(weight, 2 * SAMPLE) if position else cloud, width)
             if modes is not None:
                 break
             if bandwidth is not None:

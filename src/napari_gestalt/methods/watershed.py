@@ -18,7 +18,7 @@ from .options import Count, checked
 from .report import Findings, Report
 
 # A basin is marked if it is deeper than this share of the relief, and than this much noise.
-_SHARE_OF_RELIEF = 0.1
+_SHARE_OF_RELIEF = 0.2
 _EDGE_NOISES, _LEVEL_NOISES = 2.5, 5.0
 _SAMPLE = 16_384
 
