@@ -9,7 +9,7 @@ def grid() -> Doubles:
     """Twelve points of a grid in the shape of an L, then two outlying pairs."""
     corner = [(row, column) for row, column in np.ndindex(4, 4) if min(row, column) < 2]
     pairs = np.array([(9, 0), (9, 1)])
-    return np.vstack([corner, pairs, pairs[:, ::-1]]) + 1.0
+    return np.array([*corner, *pairs, *pairs[:, ::-1]], np.float64) + 1
 
 
 def blocks(seed: int = 0) -> Doubles:

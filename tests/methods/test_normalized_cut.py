@@ -77,7 +77,7 @@ def test_too_many_parts_at_once_are_refused():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"count": 50, "superpixel_count": 20}, "raise superpixel_count"),
+        ({"count": 50, "superpixel_count": 20}, "use more of them"),
         ({"split": "median"}, "needs solver='spectral'"),
         ({"solver": "spectral", "strategy": "k-way"}, "need strategy='recursive'"),
     ],

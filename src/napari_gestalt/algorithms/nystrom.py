@@ -51,7 +51,7 @@ def cosine_affinity(origin: Doubles, height: float) -> Affinity:
 
 
 def gaussian_affinity(sample: Floats, sigma: float, count: int) -> Affinity:
-    """exp(-d² / 2 sigma²) plus the regulariser, through `count` landmarks that cover the `sample`."""
+    """exp(-d² / 2 sigma²) plus the regulariser, through `count` landmarks in the `sample`."""
     landmarks = fit_centres(sample, count, 2).astype(np.float64) / sigma
     halves = np.square(landmarks).sum(axis=1, keepdims=True) / 2
 
