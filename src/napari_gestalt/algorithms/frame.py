@@ -33,6 +33,8 @@ class Frame:
         The image's channels, those without signal included.
     superpixels : (Z, Y, X) int32 or None
         The user's own over-segmentation: connected, numbered from 1, and 0 outside the mask.
+    index : int
+        Which frame of its image this is.
     rgb : (3, Z, Y, X) uint8 or None
         A colour image's samples.
     """
@@ -48,6 +50,7 @@ class Frame:
     rgb: Bytes | None = None
     channel_count: int = 1
     superpixels: Ints | None = None
+    index: int = 0
 
     @property
     def shape(self) -> tuple[int, int, int]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from .appearance import describe, light_axis
 from .arrays import Doubles, Floats, Ints
+from .diffusion import diffuse
 from .frame import Frame
 from .kernels import in_chunks, kernel
 from .region_graph import RegionGraph
@@ -88,35 +89,15 @@ class RegionDistance:
         borders = graph.borders.astype(np.float32)
 
         shares = (graph.histograms / graph.sizes[:, None, None]).astype(np.float32)
-        _diffuse(graph.edges, borders * ease, 2, shares.reshape(len(graph), -1))
+        diffuse(graph.edges, borders * ease, 2, shares.reshape(len(graph), -1))
         nearby = self.terms(replace(graph, histograms=shares, sizes=np.ones(len(graph))))[0]
 
         # Random signals even out within a region that is well enclosed, and not across its
         # outline, even where that has a gap: a cheap stand-in for leading eigenvectors.
         signals = np.random.default_rng(0).random((len(graph), _PROBES), np.float32) - 0.5
-        _diffuse(graph.edges, borders * (ease**2 + 1e-4), _DIFFUSION_STEPS, signals)
+        diffuse(graph.edges, borders * (ease**2 + 1e-4), _DIFFUSION_STEPS, signals)
         gaps = np.linalg.norm(signals[graph.edges[:, 0]] - signals[graph.edges[:, 1]], axis=1)
         return np.column_stack([texture, nearby, gaps / max(gaps.mean(), 1e-6)])
-
-
-@kernel
-def _diffuse(edges: Ints, weights: Floats, steps: int, signals: Floats) -> None:
-    degrees, flows = np.zeros(len(signals), np.float32), np.zeros(signals.shape, np.float32)
-    for edge in range(len(edges)):
-        degrees[edges[edge, 0]] += weights[edge]
-        degrees[edges[edge, 1]] += weights[edge]
-    for _ in range(steps):
-        for edge in range(len(edges)):
-            u, v, weight = edges[edge, 0], edges[edge, 1], weights[edge]
-            for k in range(signals.shape[1]):
-                flows[u, k] += weight * signals[v, k]
-            for k in range(signals.shape[1]):
-                flows[v, k] += weight * signals[u, k]
-        for node in range(len(signals)):
-            share = np.float32(0.8) / max(degrees[node], np.float32(1e-20))
-            for k in range(signals.shape[1]):
-                signals[node, k] = np.float32(0.2) * signals[node, k] + share * flows[node, k]
-                flows[node, k] = 0
 
 
 @kernel

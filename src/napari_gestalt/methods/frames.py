@@ -72,9 +72,10 @@ class Stack:
         channels, inside = self._read(time)
         inside = None if inside is None or inside[planes].all() else inside[planes]
         frame = make_frame(channels[:, planes], inside, scaling, self._spacing, self._unit)
-        if self._superpixels is None:
-            return frame
-        return replace(frame, superpixels=_pieces(self._superpixels[time, planes], inside))
+        own = (
+            None if self._superpixels is None else _pieces(self._superpixels[time, planes], inside)
+        )
+        return replace(frame, superpixels=own, index=index)
 
     @cached_property
     def _scaling(self) -> Scaling:
