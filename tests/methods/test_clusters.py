@@ -168,3 +168,13 @@ def test_position_labels_all_of_a_ragged_mask(method, on, shape):
     assert np.array_equal(labels > 0, mask)
     assert_numbered(labels)
     assert_connected(labels)
+
+
+@both
+def test_a_spot_in_one_of_many_channels_gets_a_class(method):
+    truth = np.ones((256, 256), int)
+    truth[:, 128:], truth[50:54, 50:54] = 2, 3
+    image = np.random.default_rng(0).normal(100, 5, (40, *truth.shape))
+    image[:39] += 60 * (truth == 2)
+    image[39] += 400 * (truth == 3)
+    assert same_partition(method(image, axes="CYX"), truth)

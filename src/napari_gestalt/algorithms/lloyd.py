@@ -49,7 +49,9 @@ def with_outlying(cloud: Cloud, centres: Floats) -> Floats:
     order = np.argsort(distances, kind="stable")
     below = np.cumsum(cloud.weights[order])
     median = distances[order[np.searchsorted(below, below[-1] / 2)]] ** 0.5
-    reach = max(_FAR * cloud.full_scale, cloud.noise_reach(4.5), 3 * median)
+    # The more channels there are, the less distances vary about their median.
+    usual = median * min(3, 1 + 3.5 / cloud.channels**0.5)
+    reach = max(_FAR * cloud.full_scale, cloud.noise_reach(4.5), usual)
     for _ in range(_MOST_OUTLYING):
         is_far = distances > reach**2
         # Those near the farthest point: the mean of all could lie between two kinds of spot.

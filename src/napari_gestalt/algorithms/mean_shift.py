@@ -12,14 +12,14 @@ _SEED_REACH = 0.7  # In bandwidths, as are the next two.
 _BIN = 0.125
 _SETTLED = 1e-3
 _MOST_STEPS = 300
-_MOST_VALUES = 2**19
 _SHARE_OF_SPREAD = 0.35
 _NARROWEST = 0.1  # Of the full scale.
 
 
 def sample_size(dimensions: int) -> int:
     """As many points as are quick to climb: on few, a flat kernel stalls at false modes."""
-    return max(SAMPLE, _MOST_VALUES // max(dimensions, 3))
+    # Only in few dimensions do bins pool many points.
+    return 20 * SAMPLE if dimensions <= 3 else SAMPLE
 
 
 def estimate_bandwidth(cloud: Cloud) -> float:
@@ -39,7 +39,8 @@ def find_modes(cloud: Cloud, bandwidth: float) -> Floats | None:
     """
     cells = (cloud.points - cloud.points.min(axis=1, keepdims=True)) / (_BIN * bandwidth)
     cloud = cloud.pooled(occupied_bins(cells.astype(np.int32))[1])
-    seeds = _cover(cloud, _SEED_REACH * bandwidth)
+    # In many channels, noise alone would put every point out of every other's reach.
+    seeds = _cover(cloud, min(np.hypot(_SEED_REACH * bandwidth, 2**0.5 * cloud.noise), bandwidth))
     if len(seeds) > MOST_SEEDS:
         return None
     masses = np.zeros(len(seeds))
