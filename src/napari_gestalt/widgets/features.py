@@ -11,6 +11,9 @@ from ..methods.measure import Table
 _measured: WeakKeyDictionary[Labels, set[str]] = WeakKeyDictionary()
 # The user's rows outlast their labels, because an undo can bring those back.
 _own_rows: WeakKeyDictionary[Labels, Any] = WeakKeyDictionary()
+# napari's hover text takes the last row with a label's "index", whatever its frame. So with
+# several frames, "index" is -1 throughout and the label is in a column of this name.
+_label_columns: WeakKeyDictionary[Labels, str] = WeakKeyDictionary()
 
 
 def has_own_features(layer: Labels) -> bool:
@@ -21,6 +24,7 @@ def has_own_features(layer: Labels) -> bool:
 def drop_measurements(layer: Labels) -> None:
     """Empty the features of a layer that has none of its own, before its labels change."""
     if _measured.pop(layer, None):
+        _label_columns.pop(layer, None)
         layer.features = {}
 
 
@@ -36,13 +40,29 @@ def put_measurements(layer: Labels, table: Table) -> None:
     own = _user_rows(layer, [key for key in ("frame", "index") if key in rows])
     if own is not None:
         rows = rows.rename(columns={name: f"{name} (measured)" for name in own.columns})
-    _measured[layer] = set(rows.columns)
-    layer.features = rows if own is None else rows.join(own, on=own.index.names)
+    measured = set(rows.columns)
+    if own is not None:
+        rows = rows.join(own, on=own.index.names)
+    _label_columns.pop(layer, None)
+    if len(np.unique(table.get("frame", ()))) > 1:
+        _label_columns[layer] = name = "label (measured)" if "label" in rows else "label"
+        rows = rows.rename(columns={"index": name}).assign(index=-1)
+        measured.add(name)
+    _measured[layer] = measured
+    layer.features = rows
+
+
+def _by_index(layer: Labels) -> Any:
+    """The features, with the label in "index" even in a time-lapse."""
+    features, name = layer.features, _label_columns.get(layer)
+    if name not in features:
+        return features
+    return features.drop(columns="index", errors="ignore").rename(columns={name: "index"})
 
 
 def table_of(layer: Labels) -> Table:
     """The objects' rows of the features that `put_measurements` made."""
-    rows = layer.features.iloc[1:]
+    rows = _by_index(layer).iloc[1:]
     titles = {"index": "label", "label": "label (own)"}
     return {titles.get(name, str(name)): _plain(rows[name]) for name in rows}
 
@@ -56,7 +76,7 @@ def _plain(column: Any) -> Any:
 def _user_rows(layer: Labels, keys: list[str]) -> Any:
     import pandas as pd
 
-    features, earlier = layer.features, _own_rows.pop(layer, None)
+    features, earlier = _by_index(layer), _own_rows.pop(layer, None)
     names = [name for name in features if name not in {*_measured.get(layer, ()), *keys}]
     if not names:
         return None

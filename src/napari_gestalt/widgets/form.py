@@ -1,5 +1,6 @@
 """Controls for a method's options, built from their declaration."""
 
+from collections.abc import Collection
 from typing import Any, get_args
 
 from magicgui.widgets import CheckBox, FloatSpinBox, LineEdit, SpinBox
@@ -18,6 +19,7 @@ class OptionsForm:
     def __init__(self, method: Method) -> None:
         self.method = method
         self._options = options_of(method.function)
+        self._left_out: Collection[str] = ()
         self.controls = {name: _control(option) for name, option in self._options.items()}
         tips = help_of(method.function)
         self.rows = {
@@ -47,6 +49,11 @@ class OptionsForm:
                 value = "" if value is None else str(value)
             control.value = value
 
+    def leave_out(self, names: Collection[str]) -> None:
+        """Treat these options, and no others, as overruled by the input."""
+        self._left_out = names
+        self._show_what_applies()
+
     def show_unit(self, unit: str) -> None:
         """Name the unit of the options that are lengths."""
         for name, option in self._options.items():
@@ -69,7 +76,11 @@ class OptionsForm:
                 settings[name] = self._value(name)
             except ValueError:  # Half typed.
                 settings[name] = option.default
-        return [name for name in settings if self.method.applies(name, settings)]
+        return [
+            name
+            for name in settings
+            if name not in self._left_out and self.method.applies(name, settings)
+        ]
 
     def _show_what_applies(self) -> None:
         applying = self._applying()

@@ -119,6 +119,11 @@ class Grid:
             self.to(other), np.eye(len(self.affine)), rtol=0, atol=1e-5
         )
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether indices are world coordinates, as in a file that was read with no scale."""
+        return np.array_equal(self.matrix(self.units), np.eye(len(self.affine)))
+
     def apply(self, layer: Layer) -> None:
         """Put `layer`, which has as many dimensions, on this grid."""
         for name, value in vars(self).items():

@@ -18,7 +18,7 @@ from .parts import CheckList, Row, column, drop_down, parse_number, text_label
 from .results import INSPECTION_KEY
 from .source import Source, layer_layout, layer_spacing, unit_symbol
 
-_LIST_EVENTS = {"inserted", "removed", "reordered", "name"}
+LIST_EVENTS = {"inserted", "removed", "reordered", "name"}
 _LAYER_EVENTS = {"data", "scale", "rotate", "shear", "affine", "units", "axis_labels"}
 _MEANINGS = {"T": "frames", "Z": "planes", "C": "channels"}
 
@@ -48,6 +48,7 @@ class InputControls(QWidget):
         self.image = drop_down([])
         self.channels = CheckList()
         self.mask_layer = drop_down([])
+        self.superpixels = drop_down([])
         self.level = drop_down([])
         self.axes = LineEdit()
         self.spacing = LineEdit()
@@ -57,6 +58,12 @@ class InputControls(QWidget):
 
         self._channels_row = Row(
             "More channels", self.channels, "Tick the layers that are other channels of the image."
+        )
+        self.superpixels_row = Row(
+            "Superpixels",
+            self.superpixels,
+            "Build on the pieces of this Labels layer, and not on the method's own. "
+            "Pixels that are 0 in it are left out.",
         )
         self._level_row = Row(
             "Level", self.level, "The resolution to work at. A coarser one is faster."
@@ -77,6 +84,7 @@ class InputControls(QWidget):
             Row("Image", self.image, "The layer to segment."),
             self._channels_row,
             Row("Mask", self.mask_layer, "Segment only inside shapes, or where a layer is not 0."),
+            self.superpixels_row,
             self._level_row,
             Row(
                 "Axes",
@@ -90,6 +98,7 @@ class InputControls(QWidget):
             holder=self,
         )
 
+        self.superpixels_row.hide()
         self.image.changed.connect(self.refresh)
         self.level.changed.connect(self._on_level)
         self.axes.changed.connect(self._on_axes)
@@ -112,6 +121,7 @@ class InputControls(QWidget):
             axes=self._axes(),
             spacing=self._typed_spacing(),
             per_plane=self.per_plane.value and not self._per_plane_row.isHidden(),
+            superpixels=None if self.superpixels_row.isHidden() else self.superpixels.value,
         )
 
     def refresh(self) -> None:
@@ -127,24 +137,26 @@ class InputControls(QWidget):
         self.refreshed.emit()
 
     def _on_layers_event(self, event: Any) -> None:
-        if event.type in _LIST_EVENTS or (
+        if event.type in LIST_EVENTS or (
             event.type in _LAYER_EVENTS and any(isinstance(s, Image) for s in event.sources)
         ):
             self.refresh()
 
     def _list_layers(self) -> None:
-        layers = [each for each in self._viewer.layers if INSPECTION_KEY not in each.metadata][::-1]
+        layers = listed(self._viewer)
         images = [layer for layer in layers if isinstance(layer, Image)]
         selected = [layer for layer in images if layer in self._viewer.layers.selection]
-        _offer(self.image, _named(images), self.image.value, *selected)
+        offer(self.image, named(images), self.image.value, *selected)
         image = self.image.value
         others = [layer for layer in layers if layer is not image]
         masks = [layer for layer in others if isinstance(layer, Image | Labels | Shapes)]
-        _offer(self.mask_layer, [("None", None), *_named(masks)], self.mask_layer.value)
+        offer(self.mask_layer, [("None", None), *named(masks)], self.mask_layer.value)
+        labels = named(listed(self._viewer, Labels))
+        offer(self.superpixels, [("None", None), *labels], self.superpixels.value)
 
         grey = [layer for layer in images[::-1] if not (layer.rgb or image.rgb)]
         alike = [layer for layer in grey if layer is not image and _shape(layer) == _shape(image)]
-        self.channels.offer(_named(alike))
+        self.channels.offer(named(alike))
         self._channels_row.setVisible(bool(alike))
 
     def _show_reading(self) -> None:
@@ -159,7 +171,7 @@ class InputControls(QWidget):
         corrections = self._corrected()
         planes = [array.shape[: image.ndim][-2:] for array in levels_of(image)]
         levels = [(f"{level}: {_times(plane)}", level) for level, plane in enumerate(planes)]
-        _offer(self.level, levels, corrections.level, guess_level(image))
+        offer(self.level, levels, corrections.level, guess_level(image))
         if corrections.axes is None or self.axes.value.strip().upper() != corrections.axes:
             self.axes.value = self._axes()
         self._describe(image)
@@ -241,7 +253,13 @@ class InputControls(QWidget):
             corrections.spacing_level = self.level.value
 
 
-def _offer(box: Any, choices: list[tuple[str, Any]], *preferred: Any) -> None:
+def listed(viewer: ViewerModel, kind: type = Layer) -> list[Any]:
+    """The layers of this `kind` that can be an input, from the top down."""
+    layers = [layer for layer in viewer.layers if isinstance(layer, kind)]
+    return [layer for layer in layers[::-1] if INSPECTION_KEY not in layer.metadata]
+
+
+def offer(box: Any, choices: list[tuple[str, Any]], *preferred: Any) -> None:
     """Fill a combo box, and select the first of `preferred` that it has."""
     values = [value for _, value in choices]
     box.native.clear()  # magicgui would keep the old order, and the old names.
@@ -252,7 +270,8 @@ def _offer(box: Any, choices: list[tuple[str, Any]], *preferred: Any) -> None:
             return
 
 
-def _named(layers: list[Any]) -> list[tuple[str, Layer]]:
+def named(layers: list[Any]) -> list[tuple[str, Layer]]:
+    """The choices that offer `layers` by name."""
     return [(layer.name, layer) for layer in layers]
 
 

@@ -3,23 +3,21 @@
 from collections.abc import Callable
 from functools import partial
 from typing import Any
-from weakref import WeakValueDictionary
 
 import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Labels, Layer
+from napari.layers import Labels
 from qtpy.QtWidgets import QGridLayout, QPushButton, QWidget
 
 from ..algorithms.progress import listening
 from ..methods.axes import rearrange
-from .parts import Fold, column, text_label
+from .parts import Fold, column, show_below, text_label
 from .plots import Plots
-from .results import INSPECTION_KEY
 from .run import Outcome
 from .runner import Progress, Runner
 from .table import ObjectTable
 from .view import current
-from .views import Subject, View
+from .views import Subject, ViewLayers
 
 _TIPS = {
     "Table": "Each object's size, centroid and mean per channel.",
@@ -40,9 +38,8 @@ class Inspector(QWidget):
         self._outcome: Outcome | None = None
         self._layer: Labels | None = None
         self._subject: Subject | None = None
-        self._made: WeakValueDictionary[str, Layer] = WeakValueDictionary()
+        self._layers = ViewLayers(viewer)
         self._plotted: int | None = None
-        self._docks: dict[str, Any] = {}
         self.table: ObjectTable | None = None
         self.plots: Plots | None = None
         self.buttons = {name: QPushButton(name) for name in _TIPS}
@@ -77,11 +74,12 @@ class Inspector(QWidget):
             self._runner.cancel()
             self.message.clear()
             self._subject = self._plotted = None
-        if self.table is not None and (is_new or self.table.layer is not layer):
-            self.table.follow(layer, outcome.run.source if outcome else None)
-        if self.plots is not None:
+        table = self.table
+        if table is not None and table.parent() and (is_new or table.layer is not layer):
+            table.follow(layer, outcome.run.source if outcome else None)
+        if self.plots is not None and (dock := self.plots.parentWidget()) is not None:
             if outcome is None:
-                self._docks["Plots"].hide()
+                dock.hide()
             elif self._plotted is not None:
                 self.plots.show_eps(outcome.frames[self._plotted].eps)
             elif self.plots.isVisible():
@@ -91,10 +89,10 @@ class Inspector(QWidget):
         """Do what the button of this name does."""
         assert self._outcome is not None
         if name == "Table":
-            if self.table is None:
-                self.table = ObjectTable(self._viewer)
+            self.table = self.table or ObjectTable(self._viewer)
+            if self.table.parent() is None:
                 self.table.follow(self._layer, self._outcome.run.source)
-            self._dock("table", name)
+            self._dock(self.table, name)
             return
         try:
             subject = self._in_view(self._outcome)
@@ -133,42 +131,16 @@ class Inspector(QWidget):
         self.message.clear()
         if isinstance(result, list):
             for view in result:
-                self._add(f"{self._outcome.run.source.image.name} {view.name}", view)
+                self._layers.add(f"{self._outcome.run.source.image.name} {view.name}", view)
             return
         self.plots, self._plotted = self.plots or Plots(self._viewer), self._subject.index
         self.plots.show_curves(*result)
         self.plots.show_eps(self._outcome.frames[self._plotted].eps)
-        self._dock("plots", "Plots")
+        self._dock(self.plots, "Plots")
 
-    def _add(self, name: str, view: View) -> None:
-        layers = self._viewer.layers
-        if (earlier := self._made.pop(name, None)) is not None and earlier in layers:
-            layers.remove(earlier)
-        options = {"name": name, "metadata": {INSPECTION_KEY: view.name}, **view.options}
-        self._made[name] = layer = Layer.create(view.data, options, view.kind)
-        view.grid.apply(layer)
-        if isinstance(layer, Labels):
-            layer.contour = 2
-            made = self._made
-            layer.events.paint.connect(lambda _: made.pop(name, None))  # It is the user's now.
-        ndim = self._viewer.dims.ndim
-        layers.append(layer)
-        if self._viewer.dims.ndim > ndim:
-            self._viewer.dims.set_point(0, 0)
-
-    def _dock(self, attribute: str, title: str) -> None:
-        if title not in self._docks:
-            widget, window = getattr(self, attribute), self._viewer.window
-            name = f"{title} ({self._outcome and self._outcome.run.method.title})"
-            dock = window.add_dock_widget(widget, name=name, area="bottom")
-            # napari's close button takes the widget out of its dock, and deletes the dock.
-            dock.destroyed.connect(partial(self._on_closed, attribute, title))
-            self._docks[title] = dock
-        self._docks[title].show()
-
-    def _on_closed(self, attribute: str, title: str, *_: object) -> None:
-        del self._docks[title]
-        setattr(self, attribute, None)
+    def _dock(self, widget: QWidget, title: str) -> None:
+        assert self._outcome is not None
+        show_below(self._viewer, widget, f"{title} ({self._outcome.run.method.title})")
 
 
 def _in_background(work: Callable[[], Any], progress: Progress) -> Any:

@@ -1,4 +1,4 @@
-"""Bring a Labels, Image or Shapes layer onto an image's pixels, as a mask."""
+"""Bring a Labels, Image or Shapes layer onto another layer's pixels, as a mask or as labels."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,10 +6,11 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from napari.layers import Layer, Shapes
+from napari.layers import Labels, Layer, Shapes
 
-from ..algorithms.arrays import Bools, Doubles
+from ..algorithms.arrays import Array, Bools, Doubles
 from ..algorithms.progress import checkpoint
+from ..methods.axes import load
 from ..methods.frames import MOST_PIXELS, covers
 from .grid import Grid, levels_of
 
@@ -21,50 +22,87 @@ def mask_loader(layer: Layer, grid: Grid, shape: tuple[int, ...]) -> Callable[[]
 
     The mask has the last axes of `shape`, as many as `layer` has.
     """
-    if layer.ndim > len(shape):
-        raise ValueError(
-            f"The mask has {layer.ndim} dimensions, but the image has only {len(shape)}."
-        )
-    grid, shape = grid.last(layer.ndim), shape[-layer.ndim :]
-    if isinstance(layer, Shapes):
-        _check_size(shape)
-        return partial(_fill, _outlines(layer), Grid.of(layer).to(grid), shape)
+    if not isinstance(layer, Shapes):
+        read = partial(_inside, layer.ndim)
+        return _loader(layer, grid, shape, read, "The mask", "the image")
+    _check_dimensions(layer, shape, "The mask", "the image")
+    shape = shape[-layer.ndim :]
+    _check_size("The mask", shape)
+    return partial(_fill, _outlines(layer), Grid.of(layer).to(grid.last(layer.ndim)), shape)
 
+
+def labels_loader(
+    layer: Labels, grid: Grid, shape: tuple[int, ...], target: str
+) -> Callable[[], Array]:
+    """The same for the labels themselves, with 0 where there are none. `target` names `grid`."""
+    return _loader(layer, grid, shape, load, f"“{layer.name}”", target)
+
+
+def reach_loader(
+    layer: Labels, grid: Grid, shape: tuple[int, ...], target: str
+) -> Callable[[], Bools]:
+    """The same for the pixels of `grid` that `layer` reaches."""
+    return _loader(layer, grid, shape, _everywhere, f"“{layer.name}”", target)
+
+
+def _loader(
+    layer: Layer,
+    grid: Grid,
+    shape: tuple[int, ...],
+    read: Callable[[Any], Array],
+    name: str,
+    target: str,
+) -> Callable[[], Array]:
+    _check_dimensions(layer, shape, name, target)
+    grid, shape = grid.last(layer.ndim), shape[-layer.ndim :]
     levels = levels_of(layer)
     zooms = [abs(np.linalg.det(grid.to(Grid.of(layer, i)))) for i in range(len(levels))]
     level = int(np.abs(np.log(zooms)).argmin())
     array, own = levels[level], Grid.of(layer, level)
-    _check_size(shape, array.shape)
+    _check_size(name, shape, array.shape)
     same_shape = array.shape[: layer.ndim] == shape
     if same_shape and grid.matches(own):
-        return partial(_load, array, layer.ndim)
-    if same_shape and np.array_equal(own.matrix(own.units), np.eye(layer.ndim + 1)):
-        # Pixel for pixel, or as drawn? Either could be meant.
-        raise ValueError(
-            "The mask has the image's shape but does not lie on it: "
-            "give it the image's scale, translation and units."
-        )
-    return partial(_resample, array, grid.to(own), shape)
+        return partial(read, array)
+    if same_shape and own.is_plain:
+        raise misplaced(name, target)
+    return partial(_resample, partial(read, array), grid.to(own), shape)
 
 
-def _check_size(*shapes: tuple[int, ...]) -> None:
+def misplaced(name: str, target: str) -> ValueError:
+    """For a layer with no geometry, which could be meant pixel for pixel or as it is drawn."""
+    return ValueError(
+        f"{name} has the shape of {target} but does not lie on it: "
+        "give it the same scale, translation and units."
+    )
+
+
+def _check_dimensions(layer: Layer, shape: tuple[int, ...], name: str, target: str) -> None:
+    if layer.ndim > len(shape):
+        raise ValueError(f"{name} has {layer.ndim} dimensions, but {target} has only {len(shape)}.")
+
+
+def _check_size(name: str, *shapes: tuple[int, ...]) -> None:
     if max(map(prod, shapes)) > MOST_PIXELS:
         raise ValueError(
-            f"A mask is limited to {MOST_PIXELS:,} pixels: crop it, or use a coarser level."
+            f"{name} is limited to {MOST_PIXELS:,} pixels: crop it, or use a coarser level."
         )
 
 
-def _load(array: Any, ndim: int) -> Bools:
-    inside = covers(np.asarray(array))
+def _inside(ndim: int, array: Any) -> Bools:
+    inside = covers(load(array))
     return inside if inside.ndim == ndim else np.asarray(inside[..., :3].any(axis=-1))
 
 
-def _resample(array: Any, to_mask: Doubles, shape: tuple[int, ...]) -> Bools:
+def _everywhere(array: Any) -> Bools:
+    return np.ones(array.shape, bool)
+
+
+def _resample(read: Callable[[], Array], to_layer: Doubles, shape: tuple[int, ...]) -> Array:
     from scipy.ndimage import affine_transform
 
-    inside = _load(array, len(shape))
+    values = read()
     checkpoint()
-    moved = affine_transform(inside, to_mask, output_shape=shape, order=0, mode="grid-constant")
+    moved = affine_transform(values, to_layer, output_shape=shape, order=0, mode="grid-constant")
     return np.asarray(moved)
 
 

@@ -2,18 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
-from importlib import import_module
+from inspect import signature
 from typing import Any
 
-import numpy as np
 from magicgui.widgets import Container, Widget
 from napari.components import ViewerModel
 from napari.layers import Labels
 
 from ..algorithms.arrays import Ints
 from ..methods.axes import rearrange
-from ..methods.report import Report
 from ..methods.table import METHODS, Method
 from .form import OptionsForm
 from .inputs import InputControls
@@ -21,12 +18,14 @@ from .inspector import Inspector
 from .parts import Row, Scroller, column, drop_down
 from .results import last_result, seal
 from .run import Outcome, Run
-from .runner import Job, Progress, Runner
+from .runner import Runner
 from .slider import LevelSlider
 from .status import RunControls
-from .view import current, drawn_region
+from .view import current, drawn_region, surroundings
+from .warming import warm_up
 
 _PREVIEWS = {"plane": "Current plane", "frame": "Current frame", "region": "Drawn region"}
+_OWN_SUPERPIXELS = ("superpixel_count", "refine")
 
 
 class MethodPanel(Container[Widget]):
@@ -78,6 +77,7 @@ class MethodPanel(Container[Widget]):
         self.slider.bar.sliderReleased.connect(self._on_released)
         self.inputs.refreshed.connect(self._on_inputs)
         self.method.changed.connect(self._on_method)
+        self.inputs.superpixels.changed.connect(self._on_superpixels)
         for form in self.forms.values():
             self.inputs.unit_changed.connect(form.show_unit)
             if "look_for" in form.controls:  # Each kind has distances of its own.
@@ -107,14 +107,16 @@ class MethodPanel(Container[Widget]):
     def _start(self, part: str | None) -> None:
         self.cancel()
         try:
-            source = self.inputs.source()
+            source, context = self.inputs.source(), None
             if part == "region":
-                source = source.part(drawn_region(self._viewer, source))
+                box = drawn_region(self._viewer, source)
+                source, context = source.part(box), source.part(surroundings(source, box))
             elif part is not None:
                 source = source.part(
                     current(self._viewer, source, {"plane": "TZ", "frame": "T"}[part])
                 )
-            self._run = Run(self.form.method, source, self.form.values(), part is not None)
+            options = self.form.values()
+            self._run = Run(self.form.method, source, options, part is not None, context)
         except ValueError as error:
             self.status.show_error(str(error))
             return
@@ -134,7 +136,14 @@ class MethodPanel(Container[Widget]):
     def _on_method(self) -> None:
         for form in self.forms.values():
             form.native.setVisible(form is self.form)
-        _warm_up(self.method.value)
+        self._on_superpixels()
+        warm_up(self.method.value)
+
+    def _on_superpixels(self) -> None:
+        takes_them = "superpixels" in signature(self.form.method.function).parameters
+        self.inputs.superpixels_row.setVisible(takes_them)
+        is_given = takes_them and self.inputs.superpixels.value is not None
+        self.form.leave_out(_OWN_SUPERPIXELS if is_given else ())
 
     def _on_removed(self, event: Any) -> None:
         if event.value is self.result:
@@ -190,7 +199,7 @@ class MethodPanel(Container[Widget]):
         used = {frame.eps for frame in outcome.frames} - {None} or {options.get(levels.dial.option)}
         value = used.pop() if len(used) == 1 else None
         value = levels.value(self.slider.position) if value is None else value
-        self.slider.describe(levels.dial.title, value, sum(each.count for each in outcome.frames))
+        self.slider.describe(levels.dial.title, value, [each.count for each in outcome.frames])
 
     def _on_level(self, level: int | None) -> None:
         if self._outcome is None or (levels := self._outcome.levels) is None:
@@ -235,6 +244,7 @@ class MethodPanel(Container[Widget]):
             self._on_level(self.slider.level)
 
     def _on_inputs(self) -> None:
+        self._on_superpixels()
         if self._outcome is None or self._outcome.run.source.image is not self.inputs.image.value:
             self._restore_form()
 
@@ -249,17 +259,3 @@ class MethodPanel(Container[Widget]):
 
 def _first_line(method: Method) -> str:
     return (method.function.__doc__ or "").partition("\n")[0]
-
-
-@cache
-def _warm_up(name: str) -> Job:
-    """Compile a method's kernels while the user is still looking at its panel."""
-    return Job(partial(_run_on_tiny_images, METHODS[name]))
-
-
-def _run_on_tiny_images(method: Method, progress: Progress) -> None:
-    import_module("pandas")  # Or napari imports it on the GUI thread, for its first Labels layer.
-    colour = np.random.default_rng(0).integers(60, size=(48, 48, 3), dtype=np.uint8)
-    colour[12:36, 12:36] += 150
-    for image in (colour, colour[..., 0].astype(np.uint16)):
-        method.function(image, report=Report(on_progress=progress))

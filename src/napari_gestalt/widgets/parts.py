@@ -31,6 +31,13 @@ def text_label(text: str = "") -> QLabel:
     return label
 
 
+def heading(text: str) -> QLabel:
+    """The title of a part of a panel."""
+    label = text_label(text)
+    label.setStyleSheet("font-weight: bold;")
+    return label
+
+
 def drop_down(choices: Any) -> ComboBox:
     """A combo box that long names do not widen."""
     box = ComboBox(choices=choices)
@@ -38,7 +45,7 @@ def drop_down(choices: Any) -> ComboBox:
     return box
 
 
-def column(*widgets: QWidget, holder: QWidget | None = None) -> QWidget:
+def column(*widgets: QWidget, holder: QWidget | None = None, stretch: bool = False) -> QWidget:
     """`widgets` one above the other, with no margin, in `holder` or a new widget."""
     holder = holder or QWidget()
     layout = QVBoxLayout(holder)
@@ -46,7 +53,17 @@ def column(*widgets: QWidget, holder: QWidget | None = None) -> QWidget:
     layout.setSpacing(4)
     for widget in widgets:
         layout.addWidget(widget)
+    if stretch:  # A whole panel, which keeps to the top of its dock.
+        layout.setContentsMargins(8, 8, 8, 8)
+        layout.addStretch()
     return holder
+
+
+def show_below(viewer: Any, widget: QWidget, name: str) -> None:
+    """Show `widget` in a dock under the canvas. napari's close button takes it out again."""
+    dock = widget.parentWidget() or viewer.window.add_dock_widget(widget, name=name, area="bottom")
+    dock.show()
+    widget.show()
 
 
 def parse_number(text: str, kind: type, name: str) -> Any:
@@ -101,6 +118,11 @@ class CheckList(QWidget):
             self.boxes[item] = box = QCheckBox(name.replace("&", "&&"))  # Not a shortcut.
             box.setChecked(item in ticked)
             self._layout.addWidget(box)
+
+    def tick(self, items: list[Any]) -> None:
+        """Tick these items and no others."""
+        for item, box in self.boxes.items():
+            box.setChecked(item in items)
 
     def ticked(self) -> list[Any]:
         """The ticked items, in the order shown."""

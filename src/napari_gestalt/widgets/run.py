@@ -20,12 +20,16 @@ from .status import summary
 
 @dataclass(frozen=True)
 class Run:
-    """A method, its input and its options, as they were when the button was pressed."""
+    """A method, its input and its options, as they were when the button was pressed.
+
+    A drawn region has a `context`, the larger part from which automatic choices are made.
+    """
 
     method: Method
     source: Source
     options: dict[str, Any]
     is_preview: bool = False
+    context: Source | None = None
 
     @property
     def kind(self) -> str:
@@ -38,12 +42,31 @@ class Run:
         report = Report(on_progress=progress, keep_details=dial is not None)
         with listening(lambda _: progress("Reading", 0.0)):
             arguments = self.source.arguments()
-        labels = self.method.function(**arguments, **self.options, report=report)
+        options = self.options | self._choices(progress)
+        labels = self.method.function(**arguments, **options, report=report)
         with listening(lambda _: progress("Finishing", 1.0)):
             levels = None
             if dial and any(each.details and each.details.tree for each in report.frames):
                 levels = Levels(dial, self.source.layout, labels, report.frames)
         return Outcome(self, report.frames, levels), labels, time.perf_counter() - start
+
+    def _choices(self, progress: Progress) -> dict[str, Any]:
+        """What to look for, where and at what size, as a run on the context finds them."""
+        options, stage = self.options, "Looking at the surroundings"
+        if self.context is None or "look_for" not in options:
+            return {}
+        if options["look_for"] != "auto" and options["size"] is not None:
+            return {}
+        report = Report(on_progress=lambda *_: progress(stage, 0.0))
+        with listening(lambda _: progress(stage, 0.0)):
+            self.method.function(**self.context.arguments(), **options, report=report)
+        found = max(report.frames, key=lambda frame: frame.count)
+        choices: dict[str, Any] = {"look_for": found.look_for or options["look_for"]}
+        if found.size and found.size > 2 * min(self.source.spacing):
+            choices["size"] = found.size
+        if found.channels and len(found.channels) == 1:
+            choices["channel"] = found.channels[0]
+        return choices
 
 
 @dataclass(frozen=True)
@@ -71,10 +94,11 @@ class Outcome:
         found = summary(self.frames, unit_symbol(source.unit), source.layout.per_plane)
         return "Preview: " * self.run.is_preview + found
 
-    def show(self, viewer: ViewerModel, labels: Ints) -> tuple[Labels, Labels | None]:
-        """Put `labels` and these settings in the run's layer; see `show_labels`."""
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What was run and found, in plain values."""
         run = self.run
-        settings = {
+        return {
             "method": run.method.name,
             "options": run.options,
             **run.source.settings(),
@@ -83,11 +107,15 @@ class Outcome:
                 for frame in self.frames
             ],
         }
+
+    def show(self, viewer: ViewerModel, labels: Ints) -> tuple[Labels, Labels | None]:
+        """Put `labels` and these settings in the run's layer; see `show_labels`."""
+        run = self.run
         return show_labels(
             viewer,
             run.source,
             labels,
             kind=run.kind,
-            settings=settings,
+            settings=self.settings,
             outlines=run.method.outlines,
         )

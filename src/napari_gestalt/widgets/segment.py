@@ -24,3 +24,10 @@ class ObjectsPanel(MethodPanel):
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer, ["dbscan"])
+
+
+class ClusterPanel(MethodPanel):
+    """Classes of like colour, and the watershed."""
+
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__(napari_viewer, ["kmeans", "mean_shift", "nystrom", "watershed"])

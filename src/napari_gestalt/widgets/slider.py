@@ -51,9 +51,10 @@ class LevelSlider(QWidget):
             self._home = int(np.abs(levels.totals - sum(levels.counts(None))).argmin())
         self._go_home()
 
-    def describe(self, title: str, value: float, count: int) -> None:
-        """Say where the slider stands."""
-        self.reading.setText(f"{title} {short_number(value)}: {count:,} region{'s' * (count != 1)}")
+    def describe(self, title: str, value: float, counts: list[int]) -> None:
+        """Say where the slider stands. `counts` has the regions of each frame."""
+        regions = f"{sum(counts):,} region{'s' * (sum(counts) != 1)}{' in all' * (len(counts) > 1)}"
+        self.reading.setText(f"{title} {short_number(value)}: {regions}")
         self.reset.enabled = self.level is not None
 
     @property

@@ -1,18 +1,18 @@
 """Layers read as a method's input, and the way back from its labels to a layer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from napari.layers import Image, Layer
+from napari.layers import Image, Labels, Layer
 
 from ..algorithms.arrays import Array, Bools
 from ..methods.axes import Layout, rearrange
 from .grid import Grid, levels_of
 from .guess import guess_layer_axes, guess_level
-from .masks import mask_loader
+from .masks import labels_loader, mask_loader
 
 
 def layer_layout(layer: Image, level: int, axes: str) -> Layout:
@@ -52,10 +52,13 @@ class Source:
         axes: str | None = None,
         spacing: Sequence[float] | None = None,
         per_plane: bool = False,
+        superpixels: Labels | None = None,
     ) -> None:
         self.image = image
         self.images = [image, *channels]
-        self.layers: list[Layer] = [image, *channels, *([] if mask is None else [mask])]
+        self.layers: list[Layer] = [
+            layer for layer in (image, *channels, mask, superpixels) if layer is not None
+        ]
         self.level = guess_level(image) if level is None else level
         axes = guess_layer_axes(image) if axes is None else axes
         self._whole = replace(layer_layout(image, self.level, axes), per_plane=per_plane)
@@ -76,13 +79,17 @@ class Source:
             "layers": [layer.name for layer in (image, *channels)],
             "mask": None if mask is None else mask.name,
         }
-        self._mask = None
-        if mask is not None:
-            if 0 < image.ndim - mask.ndim <= self._slider:
+        for name, layer in (("a mask", mask), ("superpixels", superpixels)):
+            if layer is not None and 0 < image.ndim - layer.ndim <= self._slider:
                 raise ValueError(
-                    f"This image needs a mask of {image.ndim} dimensions, or of single planes."
+                    f"This image needs {name} of {image.ndim} dimensions, or of single planes."
                 )
-            self._mask = mask_loader(mask, Grid.of(image, self.level), self._shape)
+        grid = Grid.of(image, self.level)
+        self._mask = None if mask is None else mask_loader(mask, grid, self._shape)
+        self._superpixels: Callable[[], Array] | None = None
+        if superpixels is not None:
+            self._superpixels = labels_loader(superpixels, grid, self._shape, "the image")
+            self._names["superpixels"] = superpixels.name
 
     def _channel(self, layer: Image) -> Any:
         if self.layout.axes != self.layout.label_axes:
@@ -128,13 +135,18 @@ class Source:
 
     def arguments(self) -> dict[str, Any]:
         """The arguments that describe a method's image. Slow: call it off the GUI thread."""
-        return {
+        arguments = {
             "image": self.pixels(),
             "axes": self.axes,
             "spacing": self.spacing,
             "mask": self._inside(),
             "per_plane": self.layout.per_plane,
         }
+        if self._superpixels is not None:
+            arguments["superpixels"] = pieces = self._like_labels(self._superpixels())
+            if not pieces.any():
+                raise ValueError("The superpixels cover no pixel of the image.")
+        return arguments
 
     def _inside(self) -> Bools | None:
         if self._mask is None:
@@ -142,11 +154,14 @@ class Source:
         inside = self._mask()
         if not inside.any():
             raise ValueError("The mask covers no pixel of the image.")
-        inside = inside[(None,) * (len(self._shape) - inside.ndim)]
+        return self._like_labels(inside)
+
+    def _like_labels(self, array: Array) -> Array:
+        array = array[(None,) * (len(self._shape) - array.ndim)]
         if self._slider >= 0:  # What is drawn on one channel holds for all.
-            inside = np.asarray(inside.any(axis=self._slider))
+            array = np.asarray(array.max(axis=self._slider))
         axes = self.layout.label_axes
-        return np.broadcast_to(inside, self._whole.shape_of(axes))[self._box(axes)]
+        return np.broadcast_to(array, self._whole.shape_of(axes))[self._box(axes)]
 
     def settings(self) -> dict[str, Any]:
         """What was read, in plain values."""

@@ -9,6 +9,7 @@ from qtpy.QtWidgets import QHBoxLayout, QMenu, QProgressBar, QWidget
 
 from ..methods.report import Findings
 from .parts import column, short_number, text_label
+from .runner import Runner
 
 _ERROR_STYLE = "border-left: 3px solid #e5484d; padding-left: 4px;"
 
@@ -16,8 +17,10 @@ _ERROR_STYLE = "border-left: 3px solid #e5484d; padding-left: 4px;"
 class RunControls:
     """Shows the state of a run; its owner connects the buttons."""
 
-    def __init__(self) -> None:
-        self.run = PushButton(text="Run", tooltip="Segment the image with these settings.")
+    def __init__(
+        self, text: str = "Run", tip: str = "Segment the image with these settings."
+    ) -> None:
+        self.run = PushButton(text=text, tooltip=tip)
         self.cancel = PushButton(text="Cancel", tooltip="Stop, and leave the layers as they are.")
         self.preview = PushButton(
             text="Preview…", tooltip="Try these settings on a part of the image, in its own layer."
@@ -39,6 +42,14 @@ class RunControls:
         layout.addWidget(self.cancel.native, stretch=1)
         self.native = column(buttons, self.bar, self.message)
         self.show_outcome("")
+
+    def follow(self, runner: Runner) -> None:
+        """For a panel with no previews: show the progress and errors of `runner`, and stop it."""
+        self.preview.hide()
+        runner.progressed.connect(self.show_progress)
+        runner.failed.connect(self.show_error)
+        self.cancel.native.clicked.connect(runner.cancel)
+        self.cancel.native.clicked.connect(lambda: self.show_outcome("Cancelled."))
 
     def show_progress(self, stage: str, share: float) -> None:
         """A run is under way."""

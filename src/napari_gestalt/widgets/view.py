@@ -1,6 +1,7 @@
 """What the viewer is showing: the current plane or frame, a drawn region, or one object."""
 
 from collections.abc import Sequence
+from math import isqrt
 
 import numpy as np
 from napari.components import ViewerModel
@@ -9,6 +10,7 @@ from napari.layers import Layer, Shapes
 from .grid import Grid
 from .source import Source
 
+_SURROUNDING_PIXELS = 2**22
 _OBJECTS_ACROSS = 5  # The view of one object is at most this many of its diameters wide.
 
 
@@ -49,6 +51,21 @@ def drawn_region(viewer: ViewerModel, source: Source) -> dict[str, slice]:
                 raise ValueError("The drawn region is outside the image.")
             box[axis] = slice(*ends.astype(int).tolist())
     return box
+
+
+def surroundings(source: Source, box: dict[str, slice]) -> dict[str, slice]:
+    """`box` widened along Y and X, to the whole image or to as much as is quick to segment."""
+    planes, height, width = source.part(box).layout.shape_of("ZYX")
+    budget = _SURROUNDING_PIXELS // planes
+    rows, columns = source.layout.shape_of("YX")
+    height = min(rows, max(height, isqrt(budget), budget // columns))
+    width = min(columns, max(width, budget // height))
+    wider = dict(box)
+    for axis, length, whole in (("Y", height, rows), ("X", width, columns)):
+        span = box.get(axis, slice(0, whole))
+        start = min(max((span.start + span.stop - length) // 2, 0), whole - length)
+        wider[axis] = slice(start, start + length)
+    return wider
 
 
 def look_at(

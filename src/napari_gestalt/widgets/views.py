@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Labels, Layer
 
 from ..algorithms.arrays import Array, Doubles
 from ..methods.axes import Layout, rearrange
@@ -12,6 +15,7 @@ from ..methods.frames import Stack
 from ..methods.inspection import Histogram, Inspection, distance_histogram, mean_colours
 from ..methods.report import Details
 from .grid import Grid
+from .results import INSPECTION_KEY
 from .run import Outcome
 from .source import Source
 
@@ -24,6 +28,33 @@ class View(NamedTuple):
     data: Array
     grid: Grid
     options: dict[str, Any]
+    contour: int = 0
+
+
+class ViewLayers:
+    """Adds views as layers. Each replaces the last of its name, unless that was painted on."""
+
+    def __init__(self, viewer: ViewerModel) -> None:
+        self._viewer = viewer
+        self._made: WeakValueDictionary[str, Layer] = WeakValueDictionary()
+
+    def add(self, name: str, view: View) -> Layer:
+        """Show `view` in a layer called `name`."""
+        layers = self._viewer.layers
+        if (earlier := self._made.pop(name, None)) is not None and earlier in layers:
+            layers.remove(earlier)
+        options = {"name": name, "metadata": {INSPECTION_KEY: view.name}, **view.options}
+        self._made[name] = layer = Layer.create(view.data, options, view.kind)
+        view.grid.apply(layer)
+        if isinstance(layer, Labels):
+            layer.contour = view.contour
+            made = self._made
+            layer.events.paint.connect(lambda _: made.pop(name, None))  # It is the user's now.
+        ndim = self._viewer.dims.ndim
+        layers.append(layer)
+        if self._viewer.dims.ndim > ndim:
+            self._viewer.dims.set_point(0, 0)
+        return layer
 
 
 @dataclass
@@ -79,7 +110,7 @@ class Subject:
         options = {"colormap": "PiYG", "contrast_limits": (-1, 1), "rgb": False}
         return [
             View("eigenvectors", "image", images, grid, options),
-            View("eigenvector cuts", "labels", sides, grid, {"opacity": 1.0}),
+            View("eigenvector cuts", "labels", sides, grid, {"opacity": 1.0}, contour=2),
         ]
 
     def graph(self) -> list[View]:

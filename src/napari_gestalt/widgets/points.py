@@ -1,0 +1,133 @@
+"""The panel that cuts a Points layer into parts."""
+
+from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Points
+from napari.utils.colormaps import label_colormap
+from napari.utils.colormaps.standardize_color import transform_color
+from qtpy.QtWidgets import QWidget
+
+from ..algorithms.arrays import Doubles, Ints
+from ..algorithms.progress import listening
+from ..methods.cut_points import cut_points
+from ..methods.table import Method
+from .form import OptionsForm
+from .grid import Grid
+from .inputs import LIST_EVENTS, listed, named, offer
+from .parts import Row, column, drop_down
+from .results import METADATA_KEY
+from .runner import Progress, Runner
+from .status import RunControls
+
+# The colours of a Labels layer, after eight that are easier to tell apart.
+_FIRST_COLOURS = "#56b4e9 #e69f00 #009e73 #cc79a7 #f0e442 #0072b2 #d55e00 #dddddd"
+
+
+class CutPointsPanel(QWidget):
+    """Copies a Points layer into `result`, coloured by part. The original is left alone."""
+
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__()
+        self._viewer = napari_viewer
+        self._made: WeakKeyDictionary[Points, tuple[Points, list[Any]]] = WeakKeyDictionary()
+        self.result: Points | None = None
+        self.points = drop_down([])
+        self.form = OptionsForm(Method(cut_points, "Cut points", ("count", "regularise")))
+        self.status = RunControls(tip="Cut the points into parts, where the viewer draws them.")
+        row = Row("Points", self.points, "The layer to cut.")
+        column(row, self.form.native, self.status.native, holder=self, stretch=True)
+        self._runner = Runner(self)
+        self.status.follow(self._runner)
+        self._runner.returned.connect(self._on_returned)
+        self.status.run.native.clicked.connect(self.run)
+        napari_viewer.layers.events.connect(self._on_layers_event)
+        self._list_layers()
+
+    @property
+    def busy(self) -> bool:
+        """Whether a run is under way."""
+        return self._runner.busy
+
+    def run(self) -> None:
+        """Start the cut in the background."""
+        layer = self.points.value
+        try:
+            if layer is None or not len(layer.data):
+                raise ValueError("Add some points first, or try File > Open Sample > Gestalt.")
+            options = self.form.values()
+        except ValueError as error:
+            self.status.show_error(str(error))
+            return
+        self.status.show_progress("Cutting", 0.0)
+        self._runner.start(partial(_cut, layer, _in_world(layer), options))
+
+    def _on_layers_event(self, event: Any) -> None:
+        if event.type in LIST_EVENTS:
+            self._list_layers()
+
+    def _list_layers(self) -> None:
+        layers = listed(self._viewer, Points)
+        selected = [layer for layer in layers if layer in self._viewer.layers.selection]
+        offer(self.points, named(layers), self.points.value, *selected)
+
+    def _on_returned(self, result: tuple[Points, Doubles, dict[str, Any], Ints]) -> None:
+        source, places, options, parts = result
+        layers = self._viewer.layers
+        if source not in layers or not np.array_equal(places, _in_world(source)):
+            self.status.show_error("The points changed since Run was pressed: run again.")
+            return
+        earlier, state = self._made.pop(source, (None, []))
+        if earlier is not None and earlier in layers and _is_unchanged(earlier, state):
+            layers.remove(earlier)
+        self.result = layer = _coloured_copy(source, parts)
+        layer.metadata[METADATA_KEY] = {"method": "cut_points", "options": options}
+        layers.append(layer)
+        self._made[source] = layer, _state(layer)
+        count = len(np.unique(parts[parts > 0]))
+        self.status.show_outcome(f"{len(parts):,} points in {count} part{'s' * (count != 1)}.")
+
+
+def _in_world(layer: Points) -> Doubles:
+    """The points as they are drawn, with all axes in the unit of the last."""
+    matrix = Grid.of(layer).matrix([layer.units[-1]] * layer.ndim)
+    return np.asarray(layer.data @ matrix[:-1, :-1].T + matrix[:-1, -1])
+
+
+def _cut(layer: Points, places: Doubles, options: dict[str, Any], progress: Progress) -> Any:
+    with listening(lambda _: progress("Cutting", 0.0)):
+        return layer, places, options, cut_points(places, **options)
+
+
+def _coloured_copy(source: Points, parts: Ints) -> Points:
+    features, name = source.features.copy(), "part"
+    while name in features:
+        name = f"new {name}"
+    features[name] = parts
+    first = transform_color(_FIRST_COLOURS.split())
+    colours = np.concatenate([first, label_colormap().colors[1:]])
+    layer = Points(
+        source.data.copy(),
+        name=f"{source.name} parts",
+        features=features,
+        face_color=colours[(parts - 1) % len(colours)],
+        size=source.size.copy(),
+        symbol=source.symbol.copy(),
+        shown=source.shown.copy(),
+    )
+    Grid.of(source).apply(layer)
+    return layer
+
+
+def _state(layer: Points) -> list[Any]:
+    """What a user can edit."""
+    arrays = _in_world(layer), layer.face_color, layer.border_color, layer.size, layer.symbol
+    return [layer.features.copy(), *map(np.array, arrays)]
+
+
+def _is_unchanged(layer: Points, state: list[Any]) -> bool:
+    features, *arrays = _state(layer)
+    return features.equals(state[0]) and all(map(np.array_equal, arrays, state[1:]))
