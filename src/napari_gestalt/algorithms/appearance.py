@@ -14,6 +14,7 @@ from .kernels import in_chunks, kernel
 from .kmeans import fit_centres, nearest_centre
 from .progress import checkpoint
 from .region_graph import RegionGraph, region_graph
+from .whole import places
 
 _BINS = 32
 _SAMPLES_PER_REGION = 48
@@ -35,13 +36,23 @@ def describe(frame: Frame, labels: Ints) -> RegionGraph:
     graph = region_graph(frame, labels, maps)
     del maps
 
-    pixels = _sample(labels, graph.sizes)
+    pixels = _sample(frame, labels, graph.sizes)
     nodes = labels.take(pixels) - 1
     colours = features.reshape(len(features), -1).take(pixels, axis=1)
     if frame.is_colour:
         colours[1:] *= 2
     textures = _responses(fine_light, coarse_light, pixels)
-    counts = np.stack([_histograms(each, nodes, len(graph)) for each in (colours, textures)], 1)
+    few = spread_indices(len(nodes), _SAMPLES_FOR_BINS)
+    bins = frame.whole.settle(
+        "bins", lambda: [fit_centres(each[:, few], _BINS, 4) for each in (colours, textures)]
+    )
+    counts = np.stack(
+        [
+            _histograms(*each, nodes, len(graph))
+            for each in zip((colours, textures), bins, strict=True)
+        ],
+        1,
+    )
     counts *= (graph.sizes / counts[:, 0].sum(axis=1))[:, None, None]
     return replace(graph, histograms=counts)
 
@@ -89,12 +100,18 @@ def _lightness(frame: Frame, features: Floats) -> Floats:
     return np.asarray(features.sum(axis=0) * light_axis(frame)[0])
 
 
-def _sample(labels: Ints, sizes: Doubles) -> Longs:
+def _sample(frame: Frame, labels: Ints, sizes: Doubles) -> Longs:
     """Flat indices of evenly spread pixels, among which every region has at least one."""
-    stride = max(int(sizes.mean() / _SAMPLES_PER_REGION), 1)
-    while gcd(stride, labels.shape[1] * labels.shape[2]) > 1:  # Or they would line up in columns.
+    stride = frame.whole.settle("stride", lambda: max(int(sizes.mean() / _SAMPLES_PER_REGION), 1))
+    _, height, width = frame.whole.shape or frame.shape
+    while gcd(stride, height * width) > 1:  # Or they would line up in columns.
         stride += 1
-    pixels = np.arange(0, labels.size, stride)
+    if frame.whole.shape is None:
+        pixels = np.arange(0, labels.size, stride)
+    else:
+        rows = np.arange(0, labels.size, frame.shape[2])
+        columns = (-places(frame, rows) % stride)[:, None] + np.arange(0, frame.shape[2], stride)
+        pixels = (rows[:, None] + columns)[columns < frame.shape[2]]
     sampled = labels.take(pixels)
     is_missed = np.bincount(sampled, minlength=len(sizes) + 1) == 0
     is_missed[0] = False
@@ -102,9 +119,8 @@ def _sample(labels: Ints, sizes: Doubles) -> Longs:
     return np.append(pixels, np.flatnonzero(is_missed.take(labels))) if is_missed.any() else pixels
 
 
-def _histograms(points: Floats, nodes: Ints, count: int) -> Floats:
+def _histograms(points: Floats, centres: Floats, nodes: Ints, count: int) -> Floats:
     checkpoint()
-    centres = fit_centres(points[:, spread_indices(len(nodes), _SAMPLES_FOR_BINS)], _BINS, 4)
     counts = np.bincount(
         nodes.astype(np.int64) * _BINS + nearest_centre(points, centres), minlength=count * _BINS
     )

@@ -1,5 +1,6 @@
 """Foreground from background: a normalized cut of the complete graph over appearance classes."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,8 @@ class ClassCut(NamedTuple):
     pixels: Longs
     classes: Ints
     centres: Floats
+    classify: Callable[[Floats], Bools]  # Of (C, N) features, less the lighting.
+    lighting: Floats | None
 
     def ncut(self, side: Bools) -> float:
         """The Ncut of any `side` when only like pixels are tied: 0 to about 1 for a blind cut."""
@@ -49,7 +52,9 @@ class ClassCut(NamedTuple):
 
 def class_cut(frame: Frame, border: Longs, solver: Solver) -> ClassCut:
     """Cut by appearance. The flat indices `border` are pixels that are likely to be background."""
-    points = level_lighting(frame, denoised(frame)).reshape(len(frame.features), -1)
+    features = denoised(frame)
+    levelled = level_lighting(frame, features)
+    points = levelled.reshape(len(features), -1)
     rim = points[:, border[spread_indices(len(border), _SAMPLE)]]
     background = np.median(rim, axis=1, keepdims=True)
 
@@ -73,16 +78,27 @@ def class_cut(frame: Frame, border: Longs, solver: Solver) -> ClassCut:
         nearest_centre(sample, centres), return_inverse=True, return_counts=True
     )
     centres = centres[used]
-    side = np.zeros(frame.shape, np.bool_)
+    sides = np.zeros(1, np.bool_)
     if len(centres) > 1:
-        weights = _affinities(centres, sizes / sizes.sum(), _WIDTH, _REGULARISER)
-        cut = solver(graph_of_matrix(weights))
+        sides = solver(
+            graph_of_matrix(_affinities(centres, sizes / sizes.sum(), _WIDTH, _REGULARISER))
+        ).side
 
-        def sides(start: int, stop: int) -> Bools:
-            return cut.side[nearest_centre(looks(points[:, start:stop] - background), centres)]
+    def classify(points: Floats) -> Bools:
+        def part(start: int, stop: int) -> Bools:
+            return sides[nearest_centre(looks(points[:, start:stop] - background), centres)]
 
-        side = np.concatenate(in_chunks(sides, side.size, 2 * points.size)).reshape(frame.shape)
-    return ClassCut(side, pixels, classes.astype(np.int32), centres)
+        return np.concatenate(in_chunks(part, points.shape[1], 2 * points.size))
+
+    lighting = None if levelled is features else features - levelled
+    return ClassCut(
+        classify(points).reshape(frame.shape),
+        pixels,
+        classes.astype(np.int32),
+        centres,
+        classify,
+        lighting,
+    )
 
 
 def _is_stained(lab: Floats) -> bool:

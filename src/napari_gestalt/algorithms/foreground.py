@@ -1,5 +1,6 @@
 """Bright objects against a background that may be uneven, each outlined at its own level."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -66,12 +67,19 @@ def find_foreground(frame: Frame, size: float) -> Foreground:
     return Foreground(mask, level, outline, contrast, noise, sigma)
 
 
+def grids(frame: Frame, size: float) -> tuple[CoarseGrid, CoarseGrid]:
+    """The grid on which levels are read, and a coarser one over that for the background."""
+    grid = CoarseGrid(frame.shape, frame.spacing, size / 8)
+    return grid, CoarseGrid(
+        tuple(-(-np.array(frame.shape) // grid.factors)), grid.spacing, size / 3
+    )
+
+
 def _levels(frame: Frame, size: float, noise: float) -> tuple[Floats, Floats, float]:
     """The background, the outline's level above it, and a typical object's contrast."""
-    grid = CoarseGrid(frame.shape, frame.spacing, size / 8)
+    grid, wide = grids(frame, size)
     body = grid.smooth(grid.shrink(frame.features[0]), _BODY * size)
     top = grid.smooth(grid.dilate(body, _PEAK_REACH * size), _PEAK_BLUR * size)
-    wide = CoarseGrid(body.shape, grid.spacing, size / 3)
 
     def blurred(blocks: Floats, diameters: float) -> Floats:
         return wide.smooth(wide.shrink(blocks), diameters * size)
@@ -82,9 +90,8 @@ def _levels(frame: Frame, size: float, noise: float) -> tuple[Floats, Floats, fl
     background = wide.enlarge(darkest)
     for refinements_left in (2, 1, 0):
         height = np.clip(body - background, 0, 1.2 * FULL_SCALE)
-        squares = np.square(np.maximum(height - 3 * noise, 0))
-        contrast = max(
-            float((squares * height).sum(dtype=float) / (squares.sum(dtype=float) + 1e-9)), 1.0
+        contrast = frame.whole.settle(
+            f"contrast {refinements_left}", partial(_contrast, height, noise)
         )
         floor = max(_FAINTEST * contrast, _LEAST_NOISES * noise)
         if refinements_left:
@@ -96,3 +103,8 @@ def _levels(frame: Frame, size: float, noise: float) -> tuple[Floats, Floats, fl
     outline = _OUTLINE * peak + _CROWDING * wide.enlarge(blurred(height, _CROWD))
     outline *= (contrast / peak) ** _EVENING
     return grid.enlarge(background), grid.enlarge(np.maximum(outline, floor)), contrast
+
+
+def _contrast(height: Floats, noise: float) -> float:
+    squares = np.square(np.maximum(height - 3 * noise, 0))
+    return max(float((squares * height).sum(dtype=float) / (squares.sum(dtype=float) + 1e-9)), 1.0)

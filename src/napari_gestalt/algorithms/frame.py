@@ -1,10 +1,11 @@
 """The form in which every stage sees an image."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from .arrays import Bools, Bytes, Doubles, Floats, Ints
+from .whole import Whole
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Frame:
         The user's own over-segmentation: connected, numbered from 1, and 0 outside the mask.
     index : int
         Which frame of its image this is.
+    whole : Whole
+        Where the frame is a window of a large image, that image.
     rgb : (3, Z, Y, X) uint8 or None
         A colour image's samples.
     """
@@ -51,6 +54,7 @@ class Frame:
     channel_count: int = 1
     superpixels: Ints | None = None
     index: int = 0
+    whole: Whole = field(default_factory=Whole)
 
     @property
     def shape(self) -> tuple[int, int, int]:

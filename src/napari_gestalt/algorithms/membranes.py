@@ -17,9 +17,10 @@ from .filters import extend_past_mask, residual_noise, smooth
 from .frame import Frame
 from .progress import checkpoint
 from .region_graph import RegionGraph, add_rows, region_graph
-from .ridges import relief, ridge_scale, ridge_strength
-from .rounds import Merging, build_tree
+from .ridges import relief, relief_grid, ridge_scale, ridge_strength
+from .rounds import Merging, build_tree, undivided
 from .shapes import diameters, typical_diameter
+from .whole import gather
 
 # Each term's power, and the floor that is added to it first. Fitted on the first eight slices
 # of the ISBI 2012 stack and on synthetic fluorescent tissue.
@@ -47,6 +48,7 @@ _IMAGE_TERMS = {
 _FLATTENING = 0.7  # Distances that span a narrower range merge in fewer rounds.
 _EPS = 3.7
 _SMOOTHING = 0.7  # Of the ridges' own scale.
+_REACH = 130.0  # In sigmas: how far the surroundings are felt.
 _GAP_HEIGHT = 0.2
 _FULLNESS = 5.0
 _LARGE = 40.0  # In sigmas: the diameter beyond which a region is no likelier to be a whole cell.
@@ -59,17 +61,22 @@ def prepare_membranes(frame: Frame, size: float | None) -> Merging:
 
     A `size` moves Eps no further than it takes for the typical cell to have that diameter.
     """
-    volume = extend_past_mask(frame.features, frame.inside, frame.spacing)[0]
-    scale = ridge_scale(volume, frame.inside, frame.spacing, frame.noise)
+    scale = frame.whole.settle(
+        "ridge scale",
+        lambda: ridge_scale(
+            extend_past_mask(frame.features, frame.inside, frame.spacing)[0],
+            frame.inside,
+            frame.spacing,
+            frame.noise,
+        ),
+    )
     if scale is None:
-        leaves = np.ones(frame.shape, np.int32) if frame.inside is None else frame.inside
-        leaves = leaves.astype(np.int32)
-        return Merging(leaves, region_graph(frame, leaves), lambda graph: graph.borders, _EPS, size)
+        return undivided(frame, 1, _EPS, size)
     sigma = _SMOOTHING * scale
-    near, far, height = relief(volume, frame.inside, frame.spacing, sigma)
-    leaves = basins(-near, frame.inside)
-    maps = _border_maps(near, far, frame.spacing, sigma)
-    graph = region_graph(replace(frame, features=np.stack([far, maps[1]])), leaves, maps)
+    leaves, graph = gather(
+        frame, partial(_pieces, sigma=sigma), _REACH * sigma, relief_grid(frame, sigma).factors
+    )
+    height = frame.whole.constants["ridge height"]
     ridge, bend = graph.cues[:, 1:3].sum(axis=0) + 1e-9
     texture = graph.sums[:, 1].sum() / graph.sizes.sum()
     noise = residual_noise(frame.noise, sigma, frame.shape, frame.spacing) / height
@@ -80,6 +87,14 @@ def prepare_membranes(frame: Frame, size: float | None) -> Merging:
 
     merging = Merging(leaves, graph, distance, _EPS, size)
     return merging if size is None else merging._replace(eps=_eps_for(size, merging, frame))
+
+
+def _pieces(frame: Frame, sigma: float) -> tuple[Ints, RegionGraph]:
+    near, far, height = relief(frame, sigma)
+    frame.whole.settle("ridge height", lambda: height)
+    leaves = basins(-near, frame.inside)
+    maps = _border_maps(near, far, frame.spacing, sigma)
+    return leaves, region_graph(replace(frame, features=np.stack([far, maps[1]])), leaves, maps)
 
 
 def _border_maps(near: Floats, far: Floats, spacing: Doubles, sigma: float) -> Floats:

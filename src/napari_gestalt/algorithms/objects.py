@@ -5,6 +5,7 @@ length or brightness. The powers come from logistic regression; docs/objects.md 
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -12,12 +13,13 @@ from .arrays import Bools, Doubles, Floats, Ints
 from .basins import basins, depth
 from .curvature import curvatures, gradients
 from .filters import smooth
-from .foreground import Foreground, find_foreground
+from .foreground import Foreground, find_foreground, grids
 from .frame import Frame
 from .progress import checkpoint
 from .region_graph import RegionGraph, region_graph
 from .rounds import Merging
 from .shapes import moments, shapes
+from .whole import gather
 
 # The odds that two touching pieces are different objects, mostly by the dip between them.
 _APART = {
@@ -59,6 +61,7 @@ _REAL = {
 }
 _LEAST_OVER_NOISE = 0.38  # Six deviations.
 _PLAIN_LEVEL, _CRISP_SLOPE = 0.45, 0.6
+_REACH = 7.0  # In sizes: how far the background is felt.
 _EVEN_ODDS = 1.0
 _ROOT = 5  # Distances are this root of the odds, which keeps the rounds few.
 _HEIGHT_BLUR, _HEIGHT_PER_LEVEL = 0.05, 0.4
@@ -69,6 +72,15 @@ _MOMENTS = slice(8, None)
 
 def prepare_objects(frame: Frame, size: float) -> Merging:
     """Cut the foreground of a one-channel frame at every neck and dip, ready to merge."""
+    grid, wide = grids(frame, size)
+    leaves, graph = gather(
+        frame, partial(_pieces, size=size), _REACH * size, grid.factors * wide.factors
+    )
+    odds = _Odds(frame, size, *frame.whole.constants["contrast and noise"])
+    return Merging(leaves, graph, odds.distances, _EVEN_ODDS, size, odds.are_objects)
+
+
+def _pieces(frame: Frame, size: float) -> tuple[Ints, RegionGraph]:
     checkpoint("Finding the foreground")
     found = find_foreground(frame, size)
     checkpoint("Parting objects")
@@ -78,9 +90,8 @@ def prepare_objects(frame: Frame, size: float) -> Merging:
     height += depths
     leaves = basins(smooth(height, max(_HEIGHT_BLUR * size, 0.5), frame.spacing), found.mask)
     del height
-    odds = _Odds(frame, size, found.contrast, found.noise)
-    graph = _describe(frame, size, found, depths, leaves)
-    return Merging(leaves, graph, odds.distances, _EVEN_ODDS, size, odds.are_objects)
+    frame.whole.settle("contrast and noise", lambda: (found.contrast, found.noise))
+    return leaves, _describe(frame, size, found, depths, leaves)
 
 
 def _describe(
@@ -108,7 +119,12 @@ def _describe(
         faces = np.bincount(leaves.take([0, -1], axis).ravel(), minlength=count + 1)
         rims[:, 3] += faces[1:] * frame.pixel_volume / frame.spacing[axis]
     graph = graph.subset(np.arange(len(graph)) < count)
-    return replace(graph, sums=np.hstack([graph.sums, rims, moments(leaves, count, frame.spacing)]))
+    return replace(
+        graph,
+        sums=np.hstack(
+            [graph.sums, rims, moments(leaves, count, frame.spacing, frame.whole.origin)]
+        ),
+    )
 
 
 class _Odds:

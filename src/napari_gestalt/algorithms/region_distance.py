@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .appearance import describe, light_axis
+from .appearance import light_axis
 from .arrays import Doubles, Floats, Ints
 from .diffusion import diffuse
 from .frame import Frame
@@ -36,17 +36,16 @@ _COLOURFUL = 0.12  # Chroma's share of the gradient; every photo in the split ha
 
 
 class RegionDistance:
-    """The distances across the borders of `graph`, and of any merging of it.
+    """The distances across the borders of a `describe`d graph, and of any merging of it.
 
     Beyond `eps`, people tend to see two regions. It is lower in grey, where regions differ less.
-    Regions count as large or small beside `area`, in pixels: by default, the image's.
+    Regions count as large or small beside `area`, in pixels.
     """
 
-    def __init__(self, frame: Frame, labels: Ints, area: float | None = None) -> None:
-        graph = describe(frame, labels)
+    def __init__(self, frame: Frame, graph: RegionGraph, area: float) -> None:
         self._light = light_axis(frame)
         self._pixel_volume, self._ndim = frame.pixel_volume, frame.ndim
-        self._area = float(graph.sizes.sum()) if area is None else area
+        self._area = area
         lightness, chroma, _ = graph.cues.sum(axis=0)
         share = chroma / max(lightness, 1e-9)
         self.eps = round(float(np.interp(share, (0, _COLOURFUL), (_GREY_EPS, _COLOUR_EPS))), 3)

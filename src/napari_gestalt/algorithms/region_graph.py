@@ -95,7 +95,8 @@ def region_graph(frame: Frame, labels: Ints, maps: Floats | None = None) -> Regi
     parts = in_chunks(borders_of, labels.shape[0] * labels.shape[1], 2 * labels.size)
     edges, into = distinct_edges(np.concatenate([edges for edges, _ in parts]))
     values = add_rows(np.concatenate([values for _, values in parts]), into, len(edges))
-    return RegionGraph(sizes, sums, edges, values[:, 0].copy(), values[:, 1:].copy())
+    order = np.lexsort(edges.T[::-1])  # As a graph that is joined from tiles has them.
+    return RegionGraph(sizes, sums, edges[order], values[order, 0], values[order, 1:].copy())
 
 
 def region_sums(labels: Ints, values: Floats) -> tuple[Doubles, Doubles]:

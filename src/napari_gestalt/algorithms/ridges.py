@@ -4,7 +4,8 @@ import numpy as np
 
 from .arrays import Bools, Doubles, Floats
 from .curvature import curvatures
-from .filters import residual_noise, smooth
+from .filters import extend_past_mask, residual_noise, smooth
+from .frame import Frame
 from .kernels import kernel
 from .resample import CoarseGrid
 from .scale_space import scales
@@ -38,16 +39,14 @@ def ridge_scale(
     return float(np.exp(np.average(np.log(sigmas), weights=shares)))
 
 
-def relief(
-    volume: Floats, inside: Bools | None, spacing: Doubles, sigma: float
-) -> tuple[Floats, Floats, float]:
-    """`volume` smoothed by `sigma`, less its near and its far surroundings.
+def relief(frame: Frame, sigma: float) -> tuple[Floats, Floats, float]:
+    """The frame's one channel smoothed by `sigma`, less its near and its far surroundings.
 
     Both are in units of the height of the ridges nearby, so that lighting does not matter.
     The third result is that height over the whole image.
     """
-    fine = smooth(volume, sigma, spacing)
-    grid = CoarseGrid(volume.shape, spacing, _BACKGROUND * sigma / 2)
+    inside, grid = frame.inside, relief_grid(frame, sigma)
+    fine = smooth(extend_past_mask(frame.features, inside, frame.spacing)[0], sigma, frame.spacing)
     blocks = grid.shrink(fine)
     near = fine - grid.enlarge(grid.smooth(blocks, _BACKGROUND * sigma))
     far = fine - grid.enlarge(grid.smooth(blocks, _NEIGHBOURHOOD * sigma))
@@ -57,11 +56,20 @@ def relief(
         above[~inside] = 1e-3
     squares = above * above
     moments = [grid.shrink(each) for each in (squares, squares * above)]
-    weight, height = (grid.smooth(m, _NEIGHBOURHOOD * sigma) + 0.05 * m.mean() for m in moments)
+    means = frame.whole.settle("ridge moments", lambda: [each.mean() for each in moments])
+    weight, height = (
+        grid.smooth(each, _NEIGHBOURHOOD * sigma) + 0.05 * mean
+        for each, mean in zip(moments, means, strict=True)
+    )
     gain = grid.enlarge(weight / height)
     near *= gain
     far *= gain
-    return near, far, float(moments[1].mean() / moments[0].mean())
+    return near, far, float(means[1] / means[0])
+
+
+def relief_grid(frame: Frame, sigma: float) -> CoarseGrid:
+    """The grid on which `relief` finds the surroundings."""
+    return CoarseGrid(frame.shape, frame.spacing, _BACKGROUND * sigma / 2)
 
 
 def ridge_strength(volume: Floats, spacing: Doubles, sigma: float) -> tuple[Floats, Floats]:

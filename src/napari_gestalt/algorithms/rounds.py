@@ -11,10 +11,12 @@ import numpy as np
 
 from .arrays import Array, Bools, Doubles, Ints
 from .components import components, relabel
+from .frame import Frame
 from .kernels import kernel
 from .merge_tree import MergeTree
 from .progress import checkpoint
 from .region_graph import RegionGraph
+from .whole import one_region
 
 Distance = Callable[[RegionGraph], Array]
 
@@ -37,6 +39,17 @@ class Merging(NamedTuple):
     eps: float
     size: float | None
     keep: Callable[[RegionGraph], Bools] | None = None
+
+
+def undivided(frame: Frame, count: int, eps: float, size: float | None) -> Merging:
+    """A frame with nothing to merge: a `count` of 1 region, or of none."""
+    sizes, nothing = np.full(count, float(frame.pixel_count)), np.zeros((0, 0))
+    graph = RegionGraph(
+        sizes, np.zeros((count, 0)), np.zeros((0, 2), np.int32), np.zeros(0), nothing
+    )
+    return Merging(
+        one_region(frame) * np.int32(count), graph, lambda graph: graph.borders, eps, size
+    )
 
 
 def inverse_gaussian_mode(mean: Array, mean_inverse: Array) -> Array:

@@ -21,10 +21,12 @@ class Shapes(NamedTuple):
     elongation: Doubles
 
 
-def moments(labels: Ints, count: int, spacing: Doubles) -> Doubles:
+def moments(
+    labels: Ints, count: int, spacing: Doubles, origin: tuple[int, ...] = (0, 0, 0)
+) -> Doubles:
     """For labels 1 to `count`, the sums of z, y, x, zz, yy, xx, yx, zx and zy."""
     sums = np.zeros((count + 1, 9))
-    _sum_moments(labels, spacing, sums)
+    _sum_moments(labels, spacing, origin * spacing, sums)
     return sums[1:]
 
 
@@ -61,15 +63,19 @@ def shapes(frame: Frame, sizes: Doubles, sums: Doubles) -> Shapes:
 
 
 @kernel
-def _sum_moments(labels: Ints, spacing: Doubles, sums: Doubles) -> None:
+def _sum_moments(labels: Ints, spacing: Doubles, shift: Doubles, sums: Doubles) -> None:
     planes, height, width = labels.shape
     for row in range(planes * height):
         line = labels[row // height, row % height]
-        z, y = row // height * spacing[0], row % height * spacing[1]
+        z, y = row // height * spacing[0] + shift[0], row % height * spacing[1] + shift[1]
         start = 0
         for stop in range(1, width + 1):
             if stop == width or line[stop] != line[stop - 1]:
-                n, x, label = stop - start, (start + stop - 1) / 2 * spacing[2], line[start]
+                n, x, label = (
+                    stop - start,
+                    (start + stop - 1) / 2 * spacing[2] + shift[2],
+                    line[start],
+                )
                 xx = x * x + (n * n - 1) / 12 * spacing[2] ** 2
                 for k, value in enumerate((z, y, x, z * z, y * y, xx, y * x, z * x, z * y)):
                     sums[label, k] += n * value

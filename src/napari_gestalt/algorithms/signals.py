@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from .arrays import Array, Bools
+from .arrays import Array
 from .features import FULL_SCALE, fit_scaling, make_frame
 from .filters import extend_past_mask
 from .frame import Frame
@@ -30,9 +30,12 @@ def signal(frame: Frame, dark: bool, channels: Channels) -> Frame:
     """A frame of one channel on the full scale: the greatest of `channels`, inverted if `dark`."""
     if frame.rgb is not None and channels == STAIN:
         red, green, _ = frame.rgb
-        parts, dark = [_rescaled(frame, _DENSITY.take(red) - _EOSIN * _DENSITY.take(green))], False
+        parts, dark = (
+            [_rescaled(frame, "stain", _DENSITY.take(red) - _EOSIN * _DENSITY.take(green))],
+            False,
+        )
     elif frame.rgb is not None:
-        parts = [_rescaled(frame, frame.rgb[channel]) for channel in channels]
+        parts = [_rescaled(frame, f"channel {channel}", frame.rgb[channel]) for channel in channels]
     else:
         gain = np.float32(len(frame.features) ** 0.5)
         parts = [
@@ -44,23 +47,30 @@ def signal(frame: Frame, dark: bool, channels: Channels) -> Frame:
         ] or [(np.zeros(frame.shape, np.float32), 0.0)]  # The channel has no signal.
     values: Array = reduce(np.maximum, (FULL_SCALE - each if dark else each for each, _ in parts))
     noise = max(noise for _, noise in parts)
-    if (padding := _padding(values, noise)) is not None:
-        frame = replace(frame, inside=~padding if frame.inside is None else frame.inside & ~padding)
+    name = f"{'dark' if dark else 'bright'} {channels}"
+    blank = frame.whole.settle(f"margin of {name}", lambda: _padding(values, noise))
+    if blank is not None:
+        frame = replace(
+            frame, inside=(values != blank) & (True if frame.inside is None else frame.inside)
+        )
     # On the scale of a whole time-lapse, a bleached frame is too faint for the thresholds.
-    if padding is not None or 0 < np.ptp(values) < FULL_SCALE / 2:
-        values, noise = _rescaled(frame, values)
+    if blank is not None or frame.whole.settle(
+        f"faint {name}", lambda: 0 < np.ptp(values) < FULL_SCALE / 2
+    ):
+        values, noise = _rescaled(frame, name, values)
     features = extend_past_mask(values[None], frame.inside, frame.spacing)
-    return Frame(features, frame.inside, frame.spacing, frame.unit, noise=noise)
+    return Frame(features, frame.inside, frame.spacing, frame.unit, noise=noise, whole=frame.whole)
 
 
-def _rescaled(frame: Frame, values: Array) -> tuple[Array, float]:
-    scaling = fit_scaling([(values[None], frame.inside)], is_rgb=False)
-    scaled = make_frame(values[None], frame.inside, scaling, frame.spacing, frame.unit)
+def _rescaled(frame: Frame, name: str, values: Array) -> tuple[Array, float]:
+    pixels = values[None], frame.inside
+    scaling = frame.whole.settle(f"scale of {name}", lambda: fit_scaling([pixels], is_rgb=False))
+    scaled = make_frame(*pixels, scaling, frame.spacing, frame.unit)
     return scaled.features[0], scaled.noise
 
 
-def _padding(values: Array, noise: float) -> Bools | None:
-    """The blank margin that stitching or registration leaves around a convex picture."""
+def _padding(values: Array, noise: float) -> float | None:
+    """The value of the margin that stitching or registration leaves around a convex picture."""
     corners = values[0, [0, 0, -1, -1], [0, -1, 0, -1]]
     for value in {corners.min(), corners.max()}:
         is_blank = values == value
@@ -72,5 +82,5 @@ def _padding(values: Array, noise: float) -> Bools | None:
         # A picture lies clear of its margin, and has a level of its own for objects to rise from.
         low, quartile, high = np.percentile(np.abs(values[~is_blank][::7] - value), (2, 30, 99.5))
         if low > 2 * noise > 0 and 0 < quartile - low < (high - low) / 4:
-            return np.asarray(is_blank)
+            return float(value)
     return None

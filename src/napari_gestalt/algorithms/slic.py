@@ -5,6 +5,8 @@ compared with the centres of that cell and its neighbours. The centres are fitte
 sample of each cell, so only the last pass touches every pixel.
 """
 
+from math import ceil, prod
+
 import numpy as np
 
 from .arrays import Bools, Doubles, Floats, Ints, Longs
@@ -14,6 +16,8 @@ from .frame import Frame
 from .kernels import in_chunks, kernel
 
 _HARMLESS_NOISE, _NOISE_PER_SIGMA, _MOST_SIGMA = 3.0, 7.0, 1.5
+REACH = 8
+"""In steps, how far a pixel can sway the superpixels: a cell or two at each iteration."""
 _ITERATIONS = 3
 _SAMPLES = 64
 _LANES = 64  # Blocks are a multiple of this long, so that vector loops have no remainder.
@@ -56,13 +60,20 @@ def slic(frame: Frame, step: float, compactness: float) -> Ints:
         features = smooth(
             extend_past_mask(features, frame.inside, frame.spacing), sigma, frame.spacing
         )
-    grid = _grid(frame, step)
+    shape, origin = frame.whole.shape or frame.shape, frame.whole.origin
+    grid = _grid(shape, frame.spacing, step)
+    cell_size = prod(shape) / int(grid.prod())
     bounds = np.zeros((3, grid.max() + 1), np.int64)
-    for axis, (length, cells) in enumerate(zip(frame.shape, grid, strict=True)):
-        bounds[axis, : cells + 1] = np.arange(cells + 1) * length // cells
-    scale = (frame.spacing * compactness / step).astype(np.float32)
+    for axis in range(3):
+        # A window takes the cells of the whole image that reach into it.
+        edges = np.arange(grid[axis] + 1) * shape[axis] // grid[axis] - origin[axis]
+        edges = np.unique(np.clip(edges, 0, frame.shape[axis]))
+        grid[axis], bounds[axis, : len(edges)] = len(edges) - 1, edges
+    scale = np.array([frame.spacing * compactness / step, origin], np.float32)
     inside = np.ones((0, 0, 0), bool) if frame.inside is None else frame.inside
-    centres, is_live = _fit_centres(features, inside, grid, bounds, scale)
+    centres, is_live = _fit_centres(
+        features, inside, grid, bounds, scale, min(_SAMPLES, ceil(cell_size))
+    )
     labels = np.empty(frame.shape, np.int32)
     work = labels.size * (frame.ndim - 1 + len(features) // 3)
     in_chunks(
@@ -71,25 +82,24 @@ def slic(frame: Frame, step: float, compactness: float) -> Ints:
     if frame.inside is not None:
         labels *= frame.inside
     colours = np.ascontiguousarray(centres[:, 3 : 3 + len(features)])
-    return absorb_fragments(labels, features, colours, max(labels.size / len(centres) / 2, 2.0))
+    return absorb_fragments(labels, features, colours, max(cell_size / 2, 2.0))
 
 
-def _grid(frame: Frame, step: float) -> Longs:
+def _grid(shape: tuple[int, ...], spacing: Doubles, step: float) -> Longs:
     """Cells along each axis. Rounding on the shorter axes is made good on the longer ones."""
-    ideal = np.clip(np.array(frame.shape) * frame.spacing / step, 1, frame.shape)
+    ideal = np.clip(shape * spacing / step, 1, shape)
     grid, surplus = np.ones(3, np.int64), 1.0
     for axis in np.argsort(ideal, kind="stable"):
-        grid[axis] = min(max(round(ideal[axis] / surplus), 1), frame.shape[axis])
+        grid[axis] = min(max(round(ideal[axis] / surplus), 1), shape[axis])
         surplus *= grid[axis] / ideal[axis]
     return grid
 
 
 def _fit_centres(
-    features: Floats, inside: Bools, grid: Longs, bounds: Longs, scale: Floats
+    features: Floats, inside: Bools, grid: Longs, bounds: Longs, scale: Floats, count: int
 ) -> tuple[Floats, Bools]:
     """Each cell's centre, as scaled position and features, and whether it has any pixels."""
     cells = int(grid.prod())
-    count = min(_SAMPLES, -(-features[0].size // cells))
     offsets = (0.5 + np.arange(count)[:, None] * _SCATTER) % 1
     # Position comes first, and the features are padded so that all go in threes.
     samples = np.zeros((cells, 3 + -(-len(features) // 3) * 3, count), np.float32)
@@ -138,6 +148,14 @@ def _centres(
 
 
 @kernel
+def _widest(grid: Longs, bounds: Longs) -> int:
+    width = 0
+    for i in range(grid[2]):
+        width = max(width, bounds[2, i + 1] - bounds[2, i])
+    return width
+
+
+@kernel
 def _box(cell: int, grid: Longs, bounds: Longs) -> tuple[int, int, int, int, int, int]:
     """A cell's first plane, row and column, and its depth, height and width."""
     k, j, i = cell // (grid[1] * grid[2]), cell // grid[2] % grid[1], cell % grid[2]
@@ -171,9 +189,9 @@ def _sample_cells(
             z = z0 + int(offsets[i, 0] * depth)
             y = y0 + int(offsets[i, 1] * height)
             x = x0 + int(offsets[i, 2] * width)
-            samples[cell, 0, i] = np.float32(z) * scale[0]
-            samples[cell, 1, i] = np.float32(y) * scale[1]
-            samples[cell, 2, i] = np.float32(x) * scale[2]
+            samples[cell, 0, i] = (np.float32(z) + scale[1, 0]) * scale[0, 0]
+            samples[cell, 1, i] = (np.float32(y) + scale[1, 1]) * scale[0, 1]
+            samples[cell, 2, i] = (np.float32(x) + scale[1, 2]) * scale[0, 2]
             pixels[i] = (z * rows + y) * columns + x
         for i in range(count):
             is_inside[cell, i] = len(flat_inside) == 0 or flat_inside[pixels[i]]
@@ -279,7 +297,7 @@ def _label_cells(
     is_live: Bools,
     labels: Ints,
 ) -> None:
-    room = max(_BLOCK, labels.shape[2] // grid[2] + 1) + _LANES + 16
+    room = max(_BLOCK, _widest(grid, bounds)) + _LANES + 16
     block = np.zeros((centres.shape[1], room), np.float32)
     extra, least, owners = (
         np.empty(room, np.float32),
@@ -295,9 +313,9 @@ def _label_cells(
                 z, y = z0 + (first + line) // height, y0 + (first + line) % height
                 at = np.uint64(line * width)
                 for i in range(span):
-                    block[0, at + i] = np.float32(z) * scale[0]
-                    block[1, at + i] = np.float32(y) * scale[1]
-                    block[2, at + i] = np.float32(np.int32(left + i)) * scale[2]
+                    block[0, at + i] = (np.float32(z) + scale[1, 0]) * scale[0, 0]
+                    block[1, at + i] = (np.float32(y) + scale[1, 1]) * scale[0, 1]
+                    block[2, at + i] = (np.float32(np.int32(left + i)) + scale[1, 2]) * scale[0, 2]
                 for c in range(len(features)):
                     for i in range(span):
                         block[3 + c, at + i] = features[c, z, y, left + i]

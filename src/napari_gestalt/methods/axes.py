@@ -90,12 +90,15 @@ class Layout:
         return tuple(lengths.get(axis, 1) for axis in axes)
 
     def frame(self, image: Any, time: int) -> Array:
-        """Load one time point of `image` as CZYX, without an alpha channel."""
-        if "T" in self.axes:
-            image = image[(slice(None),) * self.axes.index("T") + (time,)]
-        axes = self.axes.replace("T", "").replace("S", "C")
-        channels = rearrange(load(image), axes, "CZYX")
-        return channels[:3] if "S" in self.axes else channels
+        """Load one time point of `image` as CZYX."""
+        return load(self.channels(image, time))
+
+    def channels(self, image: Any, time: int, box: tuple[slice, ...] = (slice(None),) * 3) -> Any:
+        """The ZYX `box` of one time point as CZYX, without alpha. A dask array stays lazy."""
+        where = {"T": time, "S": slice(3), **dict(zip("ZYX", box, strict=True))}
+        part = image[tuple(where.get(axis, slice(None)) for axis in self.axes)]
+        part = part if hasattr(part, "dask") else np.asarray(part)
+        return rearrange(part, self.axes.replace("T", "").replace("S", "C"), "CZYX")
 
     def join_frames(self, frames: Iterable[Ints | None], number_on: bool = True) -> Ints:
         """Put each frame's ZYX labels, or None for all 0, into the arrangement of the image.

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from ..algorithms.affinity import affinity_graph
 from ..algorithms.appearance import describe
 from ..algorithms.arrays import Bools, Ints, Longs
-from ..algorithms.class_cut import class_cut
+from ..algorithms.class_cut import class_cut, denoised
 from ..algorithms.components import relabel
 from ..algorithms.evolution import Evolution, class_affinities
 from ..algorithms.frame import Frame
@@ -19,13 +19,15 @@ from ..algorithms.pixel_cut import outer_border, refine_pixels
 from ..algorithms.progress import checkpoint
 from ..algorithms.recursive_cuts import Solver
 from ..algorithms.region_graph import region_sums
+from ..algorithms.whole import Tiles, one_region
 from .cut_graph import Criterion, solver_for
-from .cut_stages import is_constant, one_region, over_segment
+from .cut_stages import described, is_constant, over_segment
 from .frames import Spacing, segment
 from .options import Count, checked
 from .report import Findings, Report
 
 _USUAL = Evolution()
+_DENOISING_REACH = 16.0
 
 
 @checked
@@ -123,9 +125,17 @@ def bipartition(
         return side, cut.ncut(side)
 
     def recipe(frame: Frame, findings: Findings) -> Ints:
-        labels = one_region(frame)
         if is_constant(frame):
-            return labels
+            return one_region(frame)
+        if (tiles := frame.whole.tiles) is not None:
+            if by == "space":
+                return _by_space_in_tiles(frame, tiles, solve, superpixel_count, findings)
+            if solver == "evolution" or not refine:
+                raise ValueError(
+                    "In tiles, a cut by appearance needs the default solver and refine."
+                )
+            return _by_appearance_in_tiles(tiles, solve, findings)
+        labels = one_region(frame)
         border = outer_border(frame)
         if by == "appearance":
             side, value = by_appearance(frame, border)
@@ -165,9 +175,9 @@ def _by_vote(frame: Frame, side: Bools, superpixel_count: int | None) -> Bools:
 def _by_space(
     frame: Frame, solve: Solver, refine: bool, superpixel_count: int | None
 ) -> tuple[Bools, float | None]:
-    pieces = over_segment(frame, superpixel_count)
+    pieces, looks = described(frame, superpixel_count)
     checkpoint("Cutting")
-    graph = affinity_graph(describe(frame, pieces), frame.ndim)
+    graph = affinity_graph(looks, frame.ndim)
     if graph.size < 2:
         return pieces > 0, None
     cut = solve(graph)
@@ -177,6 +187,42 @@ def _by_space(
     checkpoint("Refining")
     side = refine_pixels(frame, side)
     return side, _ncut_in_space(frame, pieces, side)
+
+
+def _by_space_in_tiles(
+    frame: Frame, tiles: Tiles, solve: Solver, superpixel_count: int | None, findings: Findings
+) -> Ints:
+    side, findings.ncut = _by_space(frame, solve, False, superpixel_count)
+    rim = tiles.rim()
+    return np.asarray(1 + (side ^ (2 * rim[side.ravel()].sum() > rim.sum())), np.int32)
+
+
+def _by_appearance_in_tiles(tiles: Tiles, solve: Solver, findings: Findings) -> Ints:
+    """Cut the classes of an overview, and then sort every pixel into them."""
+    small, strides = tiles.overview(denoised, _DENOISING_REACH)
+    border = outer_border(small)
+    cut = class_cut(small, border, solve)
+    inside = one_region(small) > 0
+    sides = cut.side & inside, ~cut.side & inside
+    is_flipped = not sides[1].any()
+    if sides[0].any() and sides[1].any():
+        findings.ncut, is_flipped = (
+            cut.ncut(cut.side),
+            _foreground(small, border, *sides) is sides[1],
+        )
+    classify, lighting = cut.classify, cut.lighting
+
+    def stage(window: Frame) -> Ints:
+        features = denoised(window)
+        if lighting is not None:
+            spans = zip(window.whole.origin, window.shape, strides, strict=True)
+            features = (
+                features - lighting[:, *np.ix_(*(np.arange(at, at + n) // k for at, n, k in spans))]
+            )
+        side = classify(features.reshape(len(features), -1)).reshape(window.shape)
+        return one_region(window) * (1 + (side ^ is_flipped))
+
+    return tiles.classify(stage, _DENOISING_REACH, 2)
 
 
 def _ncut_in_space(frame: Frame, pieces: Ints, side: Bools) -> float:

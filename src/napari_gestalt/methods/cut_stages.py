@@ -2,19 +2,25 @@
 
 import numpy as np
 
+from ..algorithms.appearance import describe
 from ..algorithms.arrays import Ints
 from ..algorithms.frame import Frame
-from ..algorithms.pixel_cut import inside_of
 from ..algorithms.progress import checkpoint
-from ..algorithms.slic import slic, step_for
+from ..algorithms.region_graph import RegionGraph
+from ..algorithms.slic import REACH, slic, step_for
+from ..algorithms.whole import gather
 
 _COUNT_2D, _COUNT_3D = 1000, 3000
 _LEAST_STEP = 5.0  # Smaller superpixels have too few pixels for a histogram.
 _PER_PART = 8
+_COMPACTNESS = 10.0
+MOST_STEP = 64.0
+"""The widest that superpixels are by default, however large the image."""
 
 
 def is_constant(frame: Frame) -> bool:
     """Whether there is nothing to cut by. A channel of noise alone has constant features."""
+    frame = frame.whole.survey or frame
     inside = True if frame.inside is None else frame.inside
     return not any(
         each.min(where=inside, initial=np.inf) < each.max(where=inside, initial=-np.inf)
@@ -22,26 +28,39 @@ def is_constant(frame: Frame) -> bool:
     )
 
 
-def one_region(frame: Frame) -> Ints:
-    """Label 1 throughout the mask."""
-    return inside_of(frame).astype(np.int32)
-
-
 def over_segment(
-    frame: Frame, count: int | None, parts: int = 2, compactness: float = 10.0
+    frame: Frame, count: int | None, parts: int = 2, compactness: float = _COMPACTNESS
 ) -> Ints:
     """About `count` superpixels; by default, plenty for a cut into this many `parts`.
 
     If the user gave their own, they are those.
     """
-    if frame.superpixels is not None:
-        if count is not None:
-            raise ValueError("Give superpixels or superpixel_count, not both.")
-        return frame.superpixels
-    checkpoint("Superpixels")
+    return _pieces(frame, _step(frame, count, parts), compactness)
+
+
+def described(frame: Frame, count: int | None, parts: int = 2) -> tuple[Ints, RegionGraph]:
+    """The superpixels of `over_segment`, and their graph with colour, texture and edges."""
+    step = _step(frame, count, parts)
+
+    def stage(part: Frame) -> tuple[Ints, RegionGraph]:
+        pieces = _pieces(part, step, _COMPACTNESS)
+        checkpoint("Describing regions")
+        return pieces, describe(part, pieces)
+
+    if frame.whole.survey is not None:
+        stage(frame.whole.survey)
+    return gather(frame, stage, REACH * step)
+
+
+def _step(frame: Frame, count: int | None, parts: int) -> float:
     if count is None:
-        usual = step_for(frame, _COUNT_3D if frame.ndim == 3 else _COUNT_2D)
-        step = min(max(usual, _LEAST_STEP), step_for(frame, _PER_PART * parts))
-    else:
-        step = step_for(frame, count)
-    return slic(frame, max(step, 1.0), compactness)
+        usual = min(step_for(frame, _COUNT_3D if frame.ndim == 3 else _COUNT_2D), MOST_STEP)
+        return max(min(max(usual, _LEAST_STEP), step_for(frame, _PER_PART * parts)), 1.0)
+    if frame.superpixels is not None:
+        raise ValueError("Give superpixels or superpixel_count, not both.")
+    return max(step_for(frame, count), 1.0)
+
+
+def _pieces(frame: Frame, step: float, compactness: float) -> Ints:
+    checkpoint("Superpixels")
+    return slic(frame, step, compactness) if frame.superpixels is None else frame.superpixels

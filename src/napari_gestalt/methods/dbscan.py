@@ -117,6 +117,8 @@ def dbscan(
         return tree.labels(steps)
 
     def in_one_pass(frame: Frame, findings: Findings) -> Ints:
+        if frame.whole.tiles is not None:
+            raise ValueError(f'Variant "{variant}" cannot work in tiles: use "rounds".')
         frame = replace(frame, features=bilateral(frame.features, 1.5, frame.noise, frame.spacing))
         wanted = superpixel_count or (_PAPER_COUNT if superpixels is None else None)
         labels = over_segment(frame, wanted, compactness=_PAPER_COMPACTNESS)

@@ -11,8 +11,9 @@ from ..algorithms.hill_climbing import colour_classes
 from ..algorithms.lloyd import best_centres, refine
 from ..algorithms.progress import checkpoint
 from ..algorithms.slic import step_for
+from ..algorithms.whole import one_region
 from .cluster_stages import On, Points
-from .cut_stages import is_constant, one_region
+from .cut_stages import is_constant
 from .frames import Spacing, segment
 from .options import Count, checked
 from .report import Findings, Report

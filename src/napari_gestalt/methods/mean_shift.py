@@ -15,8 +15,9 @@ from ..algorithms.mean_shift import MOST_SEEDS, estimate_bandwidth, find_modes, 
 from ..algorithms.progress import checkpoint
 from ..algorithms.region_graph import region_graph, region_sums
 from ..algorithms.slic import step_for
+from ..algorithms.whole import one_region
 from .cluster_stages import On, Points
-from .cut_stages import is_constant, one_region
+from .cut_stages import is_constant
 from .frames import Spacing, segment
 from .options import Count, checked
 from .report import Findings, Report

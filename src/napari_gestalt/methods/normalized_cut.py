@@ -7,7 +7,6 @@ from typing import Annotated, Literal
 from numpy.typing import ArrayLike
 
 from ..algorithms.affinity import affinity_graph, contrast
-from ..algorithms.appearance import describe
 from ..algorithms.arrays import Ints
 from ..algorithms.components import relabel
 from ..algorithms.frame import Frame
@@ -22,8 +21,9 @@ from ..algorithms.recursive_cuts import (
     within_limit,
 )
 from ..algorithms.spectral import Threshold
+from ..algorithms.whole import one_region
 from .cut_graph import Criterion, solver_for
-from .cut_stages import is_constant, one_region, over_segment
+from .cut_stages import described, is_constant
 from .frames import Spacing, segment
 from .options import Count, checked
 from .report import Findings, Report
@@ -112,9 +112,7 @@ def normalized_cut(
             if findings.details is not None and strategy == "recursive":
                 findings.details.tree = tree_of_splits(one_region(frame), 1, [], 0)
             return one_region(frame)
-        pieces = over_segment(frame, superpixel_count, count or 2)
-        checkpoint("Region graph")
-        looks = describe(frame, pieces)
+        pieces, looks = described(frame, superpixel_count, count or 2)
         graph = affinity_graph(looks, frame.ndim)
         if count and (superpixel_count or superpixels is not None) and count > graph.size:
             raise ValueError(

@@ -10,7 +10,8 @@ from ..algorithms.class_cut import denoised, sample_with_rare
 from ..algorithms.frame import Frame
 from ..algorithms.nystrom import cosine_affinity, gaussian_affinity, spectral_classes, spread_of
 from ..algorithms.progress import checkpoint
-from .cut_stages import is_constant, one_region
+from ..algorithms.whole import one_region
+from .cut_stages import is_constant
 from .frames import Spacing, segment
 from .options import checked
 from .report import Findings, Report

@@ -9,7 +9,8 @@ from ..algorithms.arrays import Ints
 from ..algorithms.filters import bilateral
 from ..algorithms.frame import Frame
 from ..algorithms.progress import checkpoint
-from ..algorithms.slic import slic, step_for
+from ..algorithms.slic import REACH, slic, step_for
+from ..algorithms.whole import gather
 from .frames import Spacing, segment
 from .options import Count, Size, checked
 from .report import Findings, Report
@@ -79,12 +80,15 @@ def superpixels(
             step = step_for(frame, count)
         else:
             step = min(_USUAL_WIDTH, max(step_for(frame, _LEAST_COUNT), 3))
-        if smoothing:
-            checkpoint("Smoothing")
-            frame = replace(
-                frame, features=bilateral(frame.features, smoothing, frame.noise, frame.spacing)
-            )
-        checkpoint("Superpixels")
-        return slic(frame, step, compactness)
+
+        def stage(part: Frame) -> tuple[Ints, None]:
+            if smoothing:
+                checkpoint("Smoothing")
+                features = bilateral(part.features, smoothing, part.noise, part.spacing)
+                part = replace(part, features=features)
+            checkpoint("Superpixels")
+            return slic(part, step, compactness), None
+
+        return gather(frame, stage, REACH * step + 3 * smoothing)[0]
 
     return segment(recipe, image, axes, spacing, mask, report, per_plane)

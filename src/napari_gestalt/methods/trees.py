@@ -1,6 +1,7 @@
 """From what `dbscan` is to look for, to each frame's tree of merges."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -11,12 +12,12 @@ from ..algorithms.merge_tree import MergeTree
 from ..algorithms.objects import prepare_objects
 from ..algorithms.progress import checkpoint
 from ..algorithms.region_distance import RegionDistance
-from ..algorithms.region_graph import RegionGraph, add_rows, region_graph
-from ..algorithms.rounds import Merging, build_tree
+from ..algorithms.region_graph import RegionGraph, add_rows
+from ..algorithms.rounds import Merging, build_tree, undivided
 from ..algorithms.scene import Kind, Scene, Sighting, recognise, sight
 from ..algorithms.shapes import typical_diameter
-from ..algorithms.signals import Channels
-from .cut_stages import one_region, over_segment
+from ..algorithms.signals import Channels, signal
+from .cut_stages import MOST_STEP, described
 from .report import Findings
 
 LookFor = Literal["auto", Kind]
@@ -45,23 +46,20 @@ class Trees:
     def build(self, frame: Frame, findings: Findings) -> MergeTree:
         """The frame's tree. Fills `findings` for its default level."""
         checkpoint("Looking at the image")
-        former = self._scene
-        kind, seen, size = self._look(frame)
-        merging, tree, graph = self._merge(frame, kind, seen, size)
-        size = merging.size
-        if (
-            self.size is None
-            and seen
-            and tree.leaf_count
-            and (size is None or self._scene is not former)
-        ):
-            sizes = add_rows(graph.sizes, tree.regions(tree.steps()), tree.leaf_count)
-            found = float(f"{typical_diameter(frame, sizes):.3g}")
-            if size and not _alike(found, size):
+        former, small = self._scene, frame.whole.survey or frame
+        kind, seen, size = self._look(small)
+        merging, tree, graph = self._merge(small if seen else frame, kind, seen, size)
+        if seen and size and self.size is None and self._scene is not former and tree.leaf_count:
+            found = _typical(small, tree, graph)
+            if not _alike(found, size):
                 # The objects themselves tell their size better than the first look did.
-                self._scene = Scene(kind, seen.channels, max(found, 2))
-                merging, tree, graph = self._merge(frame, kind, seen, self._scene.size)
-            size = merging.size or found
+                size = max(found, 2)
+                self._scene = Scene(kind, seen.channels, size)
+                merging, tree, graph = self._merge(small, kind, seen, size)
+        if seen and small is not frame:
+            seen = seen._replace(signal=_signal_of_whole(frame, kind, seen))
+            merging, tree, graph = self._merge(frame, kind, seen, size)
+        size = merging.size or (_typical(frame, tree, graph) if seen and tree.leaf_count else None)
         findings.look_for, findings.size = kind, size and size * frame.unit
         findings.eps, findings.count = tree.eps, tree.leaf_count - tree.steps()
         if seen and frame.channel_count > 1:
@@ -111,10 +109,7 @@ class Trees:
         if kind == "regions":
             merging = self._regions(frame, size)
         elif seen is None:
-            labels = one_region(frame) * np.int32(kind.endswith("membranes"))
-            merging = Merging(
-                labels, region_graph(frame, labels), lambda graph: graph.borders, 1.0, size
-            )
+            merging = undivided(frame, int(kind.endswith("membranes")), 1.0, size)
         elif kind.endswith("membranes"):
             merging = prepare_membranes(seen.signal, size)
         else:
@@ -126,16 +121,34 @@ class Trees:
         pixels, volume = frame.pixel_count, frame.pixel_count * frame.pixel_volume
         size = size or float(f"{(volume / _IMAGE_IN_REGIONS) ** (1 / frame.ndim):.3g}")
         # 1,000 for a small photo, and more for a larger one or for smaller regions.
-        wanted = max(2.55 * pixels**0.5, volume / (size / _SUPERPIXELS_ACROSS) ** frame.ndim)
+        wanted = max(
+            2.55 * pixels**0.5, volume / min(size / _SUPERPIXELS_ACROSS, MOST_STEP) ** frame.ndim
+        )
         count = max(round(min(wanted, pixels / 9)), 2 * (self.count or 0), 1)
-        labels = over_segment(
+        labels, graph = described(
             frame, self.superpixel_count or (count if frame.superpixels is None else None)
         )
-        checkpoint("Describing regions")
         distance = RegionDistance(
-            frame, labels, _IMAGE_IN_REGIONS * size**frame.ndim / frame.pixel_volume
+            frame, graph, _IMAGE_IN_REGIONS * size**frame.ndim / frame.pixel_volume
         )
         return Merging(labels, distance.graph, distance, distance.eps, size)
+
+
+def _typical(frame: Frame, tree: MergeTree, graph: RegionGraph) -> float:
+    sizes = add_rows(graph.sizes, tree.regions(tree.steps()), tree.leaf_count)
+    return float(f"{typical_diameter(frame, sizes):.3g}")
+
+
+def _signal_of_whole(frame: Frame, kind: Kind, seen: Sighting) -> Frame:
+    """The signal that was `seen` in a large frame's survey."""
+    view = partial(signal, dark=kind.startswith("dark"), channels=seen.channels)
+    if frame.whole.tiles is None:
+        return view(frame)
+    return replace(
+        frame,
+        noise=seen.signal.noise,
+        whole=replace(frame.whole, tiles=frame.whole.tiles.through(view)),
+    )
 
 
 def _alike(one: float, other: float) -> bool:

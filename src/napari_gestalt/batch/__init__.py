@@ -1,0 +1,1 @@
+"""Many files, and images too large for memory."""
