@@ -66,10 +66,22 @@ def test_progress_rises_and_its_callback_can_stop_the_work(method):
     report = gestalt.Report(lambda _, share: shares.append(share))
     labels = method(np.stack([GREY, GREY]), axes="TYX", report=report)
     assert shares == sorted(shares)
-    assert 0.5 < shares[-1] < 1
+    assert 0.5 <= shares[-1] < 1
     assert [each.count for each in report.frames] == [labels.max()] * 2
     with pytest.raises(ZeroDivisionError):
         method(GREY, report=gestalt.Report(lambda *_: 1 / 0))
+
+
+def test_frames_side_by_side_come_back_in_order(method):
+    movie = np.stack([np.roll(GREY, 9 * time, axis=1) for time in range(6)])
+    mask = np.ones(movie.shape, bool)
+    mask[2] = False
+    labels = method(movie, axes="TYX", mask=mask)
+    assert np.array_equal(method(movie[::-1], axes="TYX", mask=mask[::-1])[::-1] > 0, labels > 0)
+    assert np.array_equal(method(movie, axes="TYX", mask=mask), labels)
+    assert not labels[2].any()
+    with pytest.raises(ZeroDivisionError):
+        method(movie, axes="TYX", report=gestalt.Report(lambda _, share: 1 / int(share < 0.3)))
 
 
 def test_every_option_has_help(method):

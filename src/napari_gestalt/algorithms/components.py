@@ -32,7 +32,9 @@ def relabel(labels: Ints, table: Array) -> Ints:
 
 def region_sizes(labels: Ints) -> Longs:
     """The number of pixels with each label from 1 up."""
-    return np.bincount(labels[labels > 0])[1:]
+    sizes = np.zeros(labels.max(initial=0) + 1, np.int64)
+    _count_labels(labels.reshape(-1), sizes)
+    return sizes[1:]
 
 
 def label_pieces(labels: Array) -> Ints:
@@ -145,6 +147,15 @@ def _number_trees(parent: Ints) -> int:
 def _look_up(start: int, stop: int, keys: Ints, values: Ints, out: Ints) -> None:
     for i in range(np.uint64(start), np.uint64(stop)):
         out[i] = values[np.uint32(keys[i])]
+
+
+@kernel
+def _count_labels(labels: Ints, sizes: Longs) -> None:
+    start = 0
+    for stop in range(1, len(labels) + 1):
+        if stop == len(labels) or labels[stop] != labels[stop - 1]:
+            sizes[labels[start]] += stop - start
+            start = stop
 
 
 @kernel

@@ -106,5 +106,6 @@ def _levels(frame: Frame, size: float, noise: float) -> tuple[Floats, Floats, fl
 
 
 def _contrast(height: Floats, noise: float) -> float:
+    height = height[:, ::2, ::2]
     squares = np.square(np.maximum(height - 3 * noise, 0))
     return max(float((squares * height).sum(dtype=float) / (squares.sum(dtype=float) + 1e-9)), 1.0)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .arrays import Bools, Bytes, Doubles, Floats, Ints
+from .progress import Turn
 from .whole import Whole
 
 
@@ -36,6 +37,8 @@ class Frame:
         The user's own over-segmentation: connected, numbered from 1, and 0 outside the mask.
     index : int
         Which frame of its image this is.
+    turn : Turn
+        Its place among frames that are worked on at once.
     whole : Whole
         Where the frame is a window of a large image, that image.
     rgb : (3, Z, Y, X) uint8 or None
@@ -54,6 +57,7 @@ class Frame:
     channel_count: int = 1
     superpixels: Ints | None = None
     index: int = 0
+    turn: Turn = field(default_factory=Turn)
     whole: Whole = field(default_factory=Whole)
 
     @property

@@ -14,8 +14,9 @@ from ..algorithms.features import Scaling, make_frame
 from ..algorithms.frame import Frame
 from ..algorithms.whole import Whole
 from ..methods.axes import rearrange
-from ..methods.frames import Lazy, Recipe, Spacing, Stack, each_frame, finite
+from ..methods.frames import Lazy, Recipe, Spacing, Stack, finite
 from ..methods.report import Findings, Report
+from ..methods.schedule import each_frame
 from ..methods.table import METHODS
 from .tiles import WINDOW, DaskTiles
 
@@ -69,6 +70,7 @@ class _InTiles(Lazy):
             findings.details = None
             table = recipe(frame, findings)
             findings.count = int(table.max(initial=0))
+            frame.turn.wait()
             used[0] *= frame.index % layout.slabs > 0 and not classes
             table = np.where(table > 0, table + used[0], 0).astype(np.int32)
             used[0] += findings.count

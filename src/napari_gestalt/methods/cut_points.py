@@ -9,9 +9,9 @@ from ..algorithms.arrays import Doubles, Ints
 from ..algorithms.ncut import ncut
 from ..algorithms.point_cut import point_cut
 from ..algorithms.progress import listening
-from .frames import Progress
 from .options import checked
 from .report import Findings, Report
+from .schedule import Progress
 
 _MOST_POINTS, _MOST_COORDINATES = 1_000_000, 16
 _STEPS = 2.0**36

@@ -16,9 +16,10 @@ from ..algorithms.progress import checkpoint
 from ..algorithms.region_graph import region_graph
 from .axes import Layout
 from .cut_stages import over_segment
-from .frames import Spacing, Stack, each_frame, segment
+from .frames import Spacing, Stack, segment
 from .options import Count, Size, checked
 from .report import Findings, Report
+from .schedule import each_frame
 from .trees import LookFor, Trees
 
 Channel = Annotated[int | None, {"min": 0, "max": 10_000}]

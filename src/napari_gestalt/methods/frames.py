@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from math import prod
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,12 +14,12 @@ from ..algorithms.arrays import Array, Bools, Ints
 from ..algorithms.components import label_pieces
 from ..algorithms.features import Scaling, fit_scaling, make_frame
 from ..algorithms.frame import Frame
-from ..algorithms.progress import checkpoint, listening
+from ..algorithms.progress import checkpoint
 from .axes import Layout, load
-from .report import Details, Findings, Report
+from .report import Findings, Report
+from .schedule import each_frame
 from .survey import Box, Pixels, is_large, survey
 
-T = TypeVar("T")
 Spacing = Sequence[float] | None
 Recipe = Callable[[Frame, Findings], Ints]
 
@@ -68,6 +68,9 @@ class Stack:
         self._superpixels = (
             None if superpixels is None else self.layout.standard_mask(superpixels, "superpixels")
         )
+
+    def __len__(self) -> int:
+        return self.frame_count
 
     def __iter__(self) -> Iterator[Frame]:
         checkpoint("Reading")
@@ -196,38 +199,3 @@ def segment(
         return cast(Ints, image.segment(recipe, axes, spacing, report, per_plane, classes))
     stack = Stack(image, axes, spacing, mask, per_plane, superpixels)
     return stack.layout.join_frames(each_frame(label, stack, report), number_on=not classes)
-
-
-def each_frame(
-    work: Callable[[Frame, Findings], T], stack: Stack, report: Report | None
-) -> Iterator[T | None]:
-    """The result of `work` for each frame, or None where the mask is empty."""
-    report = report or Report()
-    report.frames = []
-    progress, frames = Progress(report, stack.frame_count), iter(stack)
-    for _ in range(stack.frame_count):
-        with listening(progress):
-            frame = next(frames)
-            findings = Findings(details=Details() if report.keep_details else None)
-            result = work(frame, findings) if frame.pixel_count else None
-        report.frames.append(findings)
-        yield result
-
-
-class Progress:
-    """Turns checkpoints into the stage and share that a report's callback expects."""
-
-    def __init__(self, report: Report, frame_count: int) -> None:
-        self._report, self._frame_count = report, frame_count
-        self._stage, self._share = "", 0.0
-
-    def __call__(self, stage: str | None) -> None:
-        if self._report.on_progress is None:
-            return
-        done = len(self._report.frames)
-        self._share = max(self._share, done)
-        if stage is not None:
-            # The stages of a frame are not known ahead: each takes a quarter of what is left.
-            self._stage = stage
-            self._share += (done + 1 - self._share) / 4
-        self._report.on_progress(self._stage, self._share / self._frame_count)

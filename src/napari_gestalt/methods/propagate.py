@@ -10,9 +10,10 @@ from ..algorithms.frame import Frame
 from ..algorithms.progress import checkpoint
 from ..algorithms.spread import Spreader
 from .cut_stages import over_segment
-from .frames import Spacing, Stack, each_frame
+from .frames import Spacing, Stack
 from .options import Count, checked
 from .report import Findings, Report
+from .schedule import each_frame
 
 _PIXELS_EACH, _LEAST_PIXELS_EACH = 160, 9
 _LEAST_COUNT, _MOST_COUNT = 2500, 16_000  # The most keeps a stroke's preview live.

@@ -46,16 +46,21 @@ class Trees:
     def build(self, frame: Frame, findings: Findings) -> MergeTree:
         """The frame's tree. Fills `findings` for its default level."""
         checkpoint("Looking at the image")
+        frame.turn.wait()
         former, small = self._scene, frame.whole.survey or frame
         kind, seen, size = self._look(small)
+        is_new = self._scene is not former
+        if not is_new:
+            frame.turn.pass_on()
         merging, tree, graph = self._merge(small if seen else frame, kind, seen, size)
-        if seen and size and self.size is None and self._scene is not former and tree.leaf_count:
+        if seen and size and self.size is None and is_new and tree.leaf_count:
             found = _typical(small, tree, graph)
             if not _alike(found, size):
                 # The objects themselves tell their size better than the first look did.
                 size = max(found, 2)
                 self._scene = Scene(kind, seen.channels, size)
                 merging, tree, graph = self._merge(small, kind, seen, size)
+        frame.turn.pass_on()
         if seen and small is not frame:
             seen = seen._replace(signal=_signal_of_whole(frame, kind, seen))
             merging, tree, graph = self._merge(frame, kind, seen, size)
