@@ -3,15 +3,20 @@
 import numpy as np
 
 from .arrays import Doubles, Floats, Ints, Longs
+from .frame import Frame
 from .kernels import in_chunks, kernel
+from .lineage import Lineage
+from .merge_tree import MergeTree
 from .ncut import Graph, graph_of_edges
+from .region_distance import RegionDistance
 from .region_graph import RegionGraph
+from .rounds import merge_in_rounds
 
-# How fast affinity falls with the strongest edge between two regions, the χ² of their colour
+# How fast affinity falls with the strongest contour between two regions, the χ² of their colour
 # and texture histograms, and the hops between them. Fitted on BSDS500's train split.
 _RATES = np.array([1.0, 8.0, 3.0, 1.0])
-_CHROMA = 2.0
-_SHARPNESS = 4.5
+_STRONGEST = 2.0
+_SHARPNESS = 4.3
 _LEAST_SPREAD = 0.3
 _FLOOR = 1e-4
 _LOOP = 0.03
@@ -19,16 +24,15 @@ _CONTRAST_SHARES = np.array([0.8, 0.2])  # Colour and texture.
 _LEAST_CONTRAST = 0.01
 
 
-def affinity_graph(regions: RegionGraph, ndim: int) -> Graph:
+def affinity_graph(frame: Frame, regions: RegionGraph) -> Graph:
     """A node for each of the `regions` of any over-segmentation, as `describe` gives them.
 
     Regions are tied out to three hops, or two in 3D, where neighbours are many more.
     """
-    gradients = regions.mean_cues
-    strengths = gradients[:, 0] + _CHROMA * gradients[:, 1] + 1e-3
+    strengths = _contours(frame, regions)
     touching = graph_of_edges(len(regions), regions.edges, strengths / _mean(strengths))
     shares = (regions.histograms / regions.sizes[:, None, None]).astype(np.float32)
-    hops = 2 if ndim == 3 else 3
+    hops = 2 if frame.ndim == 3 else 3
 
     def pairs_of(start: int, stop: int) -> tuple[Ints, Doubles]:
         return _pairs_within(start, stop, *touching[:3], shares, hops)
@@ -46,6 +50,20 @@ def affinity_graph(regions: RegionGraph, ndim: int) -> Graph:
     # gets next to none, or cutting it off would be the cheapest cut of all.
     loops = _LOOP * max(graph.volumes.mean(), 1) * sizes * np.minimum(sizes, 1) ** 2
     return graph._replace(volumes=graph.volumes + loops)
+
+
+def _contours(frame: Frame, regions: RegionGraph) -> Doubles:
+    """How late each border would vanish if the regions merged, as a share of the usual Eps.
+
+    Unlike a gradient, this is high all along a closed outline, and low within a texture.
+    """
+    distance = RegionDistance(frame, regions, float(regions.sizes.sum()))
+    merges, heights, _, _ = merge_in_rounds(distance.graph, distance, _STRONGEST * distance.eps)
+    nodes = np.arange(1, len(regions) + 1, dtype=np.int32)
+    steps = Lineage(MergeTree(nodes, len(nodes), merges, heights, distance.eps)).joining_merges(
+        regions.edges
+    )
+    return np.append(heights / distance.eps, _STRONGEST)[steps]
 
 
 def contrast(regions: RegionGraph, first: Ints, second: Ints) -> float:

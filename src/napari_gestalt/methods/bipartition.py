@@ -177,7 +177,7 @@ def _by_space(
 ) -> tuple[Bools, float | None]:
     pieces, looks = described(frame, superpixel_count)
     checkpoint("Cutting")
-    graph = affinity_graph(looks, frame.ndim)
+    graph = affinity_graph(frame, looks)
     if graph.size < 2:
         return pieces > 0, None
     cut = solve(graph)
@@ -230,7 +230,7 @@ def _ncut_in_space(frame: Frame, pieces: Ints, side: Bools) -> float:
     halves = np.where(pieces > 0, 2 * pieces - side, 0)
     is_used = np.bincount(halves.ravel())[1:] > 0
     regions = describe(frame, relabel(halves, np.cumsum(is_used, dtype=np.int32)))
-    return ncut(affinity_graph(regions, frame.ndim), np.flatnonzero(is_used) % 2)
+    return ncut(affinity_graph(frame, regions), np.flatnonzero(is_used) % 2)
 
 
 def _foreground(frame: Frame, border: Longs, first: Bools, second: Bools) -> Bools:

@@ -119,7 +119,7 @@ class Inspection:
 
     @cached_property
     def _graph(self) -> Graph:
-        return affinity_graph(describe(self.frame, self._pieces), self.frame.ndim)
+        return affinity_graph(self.frame, describe(self.frame, self._pieces))
 
     @cached_property
     def _vectors(self) -> Doubles:

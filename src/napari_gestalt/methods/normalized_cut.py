@@ -29,7 +29,7 @@ from .options import Count, checked
 from .report import Findings, Report
 
 # The lowest limits that are chosen. Without colour, an even area is less readily cut.
-_COLOUR_LIMIT, _GREY_LIMIT = 0.006, 0.025
+_COLOUR_LIMIT, _GREY_LIMIT = 0.005, 0.025
 _TREE_SPLITS = 300
 
 
@@ -69,7 +69,7 @@ def normalized_cut(
     limit : float, optional
         Without a count, the highest Ncut at which a region is still cut, if its sides look
         wholly unlike; like sides need a lower one. Higher gives more regions. By default
-        it is chosen from the image, between 0.006 and 0.06.
+        it is chosen from the image, between 0.005 and 0.06.
     stability : float
         Without a count, a region stays whole if its eigenvector varies so evenly that its
         histogram's smallest bin is over this share of the largest. 1 turns the test off.
@@ -113,7 +113,7 @@ def normalized_cut(
                 findings.details.tree = tree_of_splits(one_region(frame), 1, [], 0)
             return one_region(frame)
         pieces, looks = described(frame, superpixel_count, count or 2)
-        graph = affinity_graph(looks, frame.ndim)
+        graph = affinity_graph(frame, looks)
         if count and (superpixel_count or superpixels is not None) and count > graph.size:
             raise ValueError(
                 f"{graph.size} superpixels cannot make {count} regions: use more of them."
