@@ -16,9 +16,10 @@ from ..algorithms.progress import checkpoint
 from ..algorithms.region_graph import region_graph
 from .axes import Layout
 from .cut_stages import over_segment
-from .frames import Spacing, Stack, each_frame, segment
+from .frames import Spacing, Stack, segment
 from .options import Count, Size, checked
 from .report import Findings, Report
+from .schedule import each_frame
 from .trees import LookFor, Trees
 
 Channel = Annotated[int | None, {"min": 0, "max": 10_000}]
@@ -117,6 +118,8 @@ def dbscan(
         return tree.labels(steps)
 
     def in_one_pass(frame: Frame, findings: Findings) -> Ints:
+        if frame.whole.tiles is not None:
+            raise ValueError(f'Variant "{variant}" cannot work in tiles: use "rounds".')
         frame = replace(frame, features=bilateral(frame.features, 1.5, frame.noise, frame.spacing))
         wanted = superpixel_count or (_PAPER_COUNT if superpixels is None else None)
         labels = over_segment(frame, wanted, compactness=_PAPER_COMPACTNESS)
