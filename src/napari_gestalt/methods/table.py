@@ -6,12 +6,14 @@ from typing import Any
 
 from ..algorithms.arrays import Ints
 from .bipartition import bipartition
+from .cut_points import cut_points
 from .dbscan import dbscan
 from .kmeans import kmeans
 from .mean_shift import mean_shift
 from .normalized_cut import normalized_cut
 from .nystrom import nystrom
 from .options import options_of
+from .propagate import propagate
 from .superpixels import superpixels
 from .watershed import watershed
 
@@ -115,3 +117,11 @@ METHODS = {
         Method(watershed, "Watershed", ("count", "borders")),
     )
 }
+
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{name: method.function for name, method in METHODS.items()},
+    "cut_points": cut_points,
+    "propagate": propagate,
+}
+"""All that has settings: the methods, and what takes more than an image."""
