@@ -1,4 +1,4 @@
-"""The images of File > Open Sample. They ship with scikit-image or are generated here."""
+"""The data of File > Open Sample. It ships with scikit-image or is generated here."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 from skimage import data
 
+from . import clouds
 from .algorithms.arrays import Array, Doubles
 
 Sample = list[tuple[Array, dict[str, Any], str]]
@@ -47,6 +48,21 @@ def cells_3d() -> Sample:
         )
         for name, colour, signal in channels
     ]
+
+
+def grid() -> Sample:
+    """Sixteen points: part of a grid, and two outlying pairs."""
+    return [(clouds.grid(), {"name": "small grid", "size": 0.5}, "points")]
+
+
+def blocks() -> Sample:
+    """Points spread over two rectangles."""
+    return [(clouds.blocks(), {"name": "two blocks", "size": 0.7}, "points")]
+
+
+def ring_and_blobs() -> Sample:
+    """A ring of points, with one blob within it and one beside it."""
+    return [(clouds.ring_and_blobs(), {"name": "ring and blobs", "size": 1.3}, "points")]
 
 
 def _calibration(spacing: Sequence[float]) -> dict[str, Any]:
