@@ -1,4 +1,4 @@
-"""A method and its options, as a small TOML file or as a Python script."""
+"""A method and its options, as a small TOML file."""
 
 import tomllib
 from collections.abc import Collection, Mapping
@@ -93,13 +93,6 @@ def read_settings(path: StrPath) -> Settings:
         raise ValueError(f"{path.name}: {error.strerror}.") from None
     except ValueError as error:
         raise ValueError(f"{path.name}: {error}") from None
-
-
-def as_python(method: str, arguments: Mapping[str, str]) -> str:
-    """A call of `method`. `arguments` holds Python source by name, and the data comes first."""
-    (_, data), *named = arguments.items()
-    lines = [data, *(f"{name}={source}" for name, source in named)]
-    return f"gestalt.{method}(\n" + "".join(f"    {line},\n" for line in lines) + ")"
 
 
 def _parse(values: dict[str, Any]) -> Settings:

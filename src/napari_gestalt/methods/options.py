@@ -53,6 +53,11 @@ class Option:
     choices: tuple[str, ...]
     limits: Mapping[str, float]
 
+    @property
+    def is_length(self) -> bool:
+        """Whether it is in the unit of the spacing."""
+        return self.limits is get_args(Size)[1]
+
     def check(self, value: object) -> None:
         """Raise a ValueError that names this option, unless it can take `value`."""
         if value is None and self.optional:

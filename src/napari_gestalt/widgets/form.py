@@ -1,16 +1,17 @@
 """Controls for a method's options, built from their declaration."""
 
 from collections.abc import Collection
-from typing import Any, get_args
+from typing import Any
 
 from magicgui.widgets import CheckBox, FloatSpinBox, LineEdit, SpinBox
 from qtpy.QtWidgets import QAbstractSpinBox
 
-from ..methods.options import Option, Size, help_of, options_of
+from ..methods.options import Option, help_of, options_of
 from ..methods.table import Method
 from .parts import Fold, Row, column, drop_down, parse_number
 
 _AUTO = "auto"
+_DECIMALS = 3
 
 
 class OptionsForm:
@@ -47,6 +48,8 @@ class OptionsForm:
             control = self.controls[name]
             if isinstance(control, LineEdit):
                 value = "" if value is None else str(value)
+            elif isinstance(control, FloatSpinBox) and round(value, _DECIMALS) != value:
+                control.native.setDecimals(12)
             control.value = value
 
     def leave_out(self, names: Collection[str]) -> None:
@@ -57,7 +60,7 @@ class OptionsForm:
     def show_unit(self, unit: str) -> None:
         """Name the unit of the options that are lengths."""
         for name, option in self._options.items():
-            if option.limits is get_args(Size)[1]:
+            if option.is_length:
                 self.rows[name].label.setText(f"{_title(name)} ({unit})")
 
     def _value(self, name: str) -> Any:
@@ -107,7 +110,7 @@ def _control(option: Option) -> Any:
     else:
         control = SpinBox() if option.kind is int else FloatSpinBox()
         if option.kind is float:
-            control.native.setDecimals(3)
+            control.native.setDecimals(_DECIMALS)
         control.range = option.limits.get("min", -1e9), option.limits.get("max", 1e9)
         control.native.setStepType(QAbstractSpinBox.StepType.AdaptiveDecimalStepType)
     control.value = option.default

@@ -1,6 +1,7 @@
 """The controls that choose the layers to work on, and show how they are read."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -12,6 +13,9 @@ from napari.layers import Image, Labels, Layer, Shapes
 from qtpy.QtCore import Signal  # type: ignore[attr-defined]
 from qtpy.QtWidgets import QWidget
 
+from ..files.settings import Settings
+from ..methods.options import options_of
+from ..methods.table import FUNCTIONS
 from .grid import Grid, levels_of
 from .guess import guess_layer_axes, guess_level
 from .parts import CheckList, Row, column, drop_down, parse_number, text_label
@@ -124,6 +128,30 @@ class InputControls(QWidget):
             superpixels=None if self.superpixels_row.isHidden() else self.superpixels.value,
         )
 
+    def settings(self, method: str, options: dict[str, Any]) -> Settings:
+        """`options`, with what the user corrected here. The rest is left to each image."""
+        if self.image.value is None:
+            return Settings(method, options)
+        source, declared = self.source(), options_of(FUNCTIONS[method])
+        # Files are read in µm, so a length in another unit means nothing without its spacing.
+        has_length = any(declared[name].is_length and value for name, value in options.items())
+        is_pinned = source.has_typed_spacing or (has_length and unit_symbol(source.unit) != "µm")
+        spacing = source.spacing if is_pinned else None
+        return Settings(method, options, self._corrected().axes, spacing, source.layout.per_plane)
+
+    def apply(self, settings: Settings) -> None:
+        """Correct the image as `settings` say, or raise a ValueError if they do not fit it."""
+        if (image := self.image.value) is not None:
+            layout = layer_layout(image, self.level.value, settings.axes or self._axes())
+            layout.standard_spacing(settings.spacing)
+            corrections = self._corrected()
+            corrections.axes = layout.axes if settings.axes else corrections.axes
+            if settings.spacing:
+                corrections.spacing = ", ".join(map(str, settings.spacing))
+                corrections.spacing_level = self.level.value
+        self.per_plane.value = settings.per_plane
+        self.refresh()
+
     def refresh(self) -> None:
         """Show the viewer's layers as they are now, keeping what the user chose."""
         if self._updating:
@@ -135,6 +163,24 @@ class InputControls(QWidget):
         finally:
             self._updating = False
         self.refreshed.emit()
+
+    def recall(self, settings: dict[str, Any]) -> None:
+        """Read the image as a result's `settings` say it was read, if its layers are still open."""
+        images = dict(named(listed(self._viewer, Image)))
+        layers = [images.get(name) for name in settings.get("layers", ())]
+        if not layers or layers[0] is None:
+            return
+        self.image.value = image = layers[0]
+        self.channels.tick(layers[1:])
+        self.per_plane.value = settings["per_plane"]
+        corrections, axes = self._corrected(), settings["axes"][len(layers) > 1 :]
+        with suppress(ValueError, IndexError):  # It may be another image of the same name.
+            layout = layer_layout(image, settings["level"], axes)
+            corrections.level = corrections.spacing_level = settings["level"]
+            corrections.axes, corrections.spacing = axes, None
+            if tuple(settings["spacing"]) != layer_spacing(image, settings["level"], layout)[0]:
+                corrections.spacing = ", ".join(map(str, settings["spacing"]))
+        self.refresh()
 
     def _on_layers_event(self, event: Any) -> None:
         if event.type in LIST_EVENTS or (

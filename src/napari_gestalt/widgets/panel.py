@@ -10,6 +10,7 @@ from napari.components import ViewerModel
 from napari.layers import Labels
 
 from ..algorithms.arrays import Ints
+from ..files.settings import Settings
 from ..methods.axes import rearrange
 from ..methods.table import METHODS, Method
 from .form import OptionsForm
@@ -19,6 +20,8 @@ from .parts import Row, Scroller, column, drop_down
 from .results import last_result, seal
 from .run import Outcome, Run
 from .runner import Runner
+from .script import script_for
+from .settings_menu import SettingsMenu
 from .slider import LevelSlider
 from .status import RunControls
 from .view import current, drawn_region, surroundings
@@ -49,10 +52,19 @@ class MethodPanel(Container[Widget]):
         self.status = RunControls()
         self.slider = LevelSlider()
         self.inspector = Inspector(viewer)
+        self.settings = SettingsMenu(
+            self.status,
+            methods,
+            get=lambda: self.inputs.settings(self.method.value, self.form.values()),
+            put=self._put_settings,
+            script=lambda: script_for(self.method.value, self.inputs.source(), self.form.values()),
+        )
 
         tips = [f"{METHODS[name].title}: {_first_line(METHODS[name])}" for name in methods]
         method_row = Row("Method", self.method, " ".join(tips))
-        controls = column(self.inputs, method_row, *(form.native for form in self.forms.values()))
+        controls = column(
+            self.inputs, method_row, *(form.native for form in self.forms.values()), self.settings
+        )
         method_row.setVisible(len(methods) > 1)
         layout = self.native.layout()
         layout.addWidget(Scroller(controls))
@@ -132,6 +144,12 @@ class MethodPanel(Container[Widget]):
             self._runner.cancel()
             self._run = None
             self.status.show_outcome(message)
+
+    def _put_settings(self, settings: Settings) -> None:
+        self.inputs.apply(settings)
+        self._lent = None
+        self.method.value = settings.method
+        self.form.set_values(settings.plain()["options"])
 
     def _on_method(self) -> None:
         for form in self.forms.values():

@@ -13,6 +13,7 @@ from qtpy.QtWidgets import QWidget
 
 from ..algorithms.arrays import Doubles, Ints
 from ..algorithms.progress import listening
+from ..files.settings import Settings
 from ..methods.cut_points import cut_points
 from ..methods.table import Method
 from .form import OptionsForm
@@ -21,6 +22,8 @@ from .inputs import LIST_EVENTS, listed, named, offer
 from .parts import Row, column, drop_down
 from .results import METADATA_KEY
 from .runner import Progress, Runner
+from .script import layer_source, script
+from .settings_menu import SettingsMenu
 from .status import RunControls
 
 # The colours of a Labels layer, after eight that are easier to tell apart.
@@ -39,7 +42,14 @@ class CutPointsPanel(QWidget):
         self.form = OptionsForm(Method(cut_points, "Cut points", ("count", "regularise")))
         self.status = RunControls(tip="Cut the points into parts, where the viewer draws them.")
         row = Row("Points", self.points, "The layer to cut.")
-        column(row, self.form.native, self.status.native, holder=self, stretch=True)
+        self.settings = SettingsMenu(
+            self.status,
+            ["cut_points"],
+            get=lambda: Settings("cut_points", self.form.values()),
+            put=lambda settings: self.form.set_values(settings.plain()["options"]),
+            script=self._script,
+        )
+        column(row, self.form.native, self.settings, self.status.native, holder=self, stretch=True)
         self._runner = Runner(self)
         self.status.follow(self._runner)
         self._runner.returned.connect(self._on_returned)
@@ -64,6 +74,14 @@ class CutPointsPanel(QWidget):
             return
         self.status.show_progress("Cutting", 0.0)
         self._runner.start(partial(_cut, layer, _in_world(layer), options))
+
+    def _script(self) -> str:
+        if (layer := self.points.value) is None:
+            raise ValueError("Add some points first.")
+        matrix, points = _to_world(layer), f"{layer_source(layer)}.data"
+        if not np.array_equal(matrix, np.eye(len(matrix))):
+            points += f" @ {matrix[:-1, :-1].T.tolist()} + {matrix[:-1, -1].tolist()}"
+        return script("cut_points", [points], self.form.values())
 
     def _on_layers_event(self, event: Any) -> None:
         if event.type in LIST_EVENTS:
@@ -91,9 +109,13 @@ class CutPointsPanel(QWidget):
         self.status.show_outcome(f"{len(parts):,} points in {count} part{'s' * (count != 1)}.")
 
 
+def _to_world(layer: Points) -> Doubles:
+    """The matrix to where the points are drawn, with all axes in the unit of the last."""
+    return Grid.of(layer).matrix([layer.units[-1]] * layer.ndim)
+
+
 def _in_world(layer: Points) -> Doubles:
-    """The points as they are drawn, with all axes in the unit of the last."""
-    matrix = Grid.of(layer).matrix([layer.units[-1]] * layer.ndim)
+    matrix = _to_world(layer)
     return np.asarray(layer.data @ matrix[:-1, :-1].T + matrix[:-1, -1])
 
 
