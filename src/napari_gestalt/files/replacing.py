@@ -1,7 +1,8 @@
 """Writes that leave the earlier file intact if they fail or are killed."""
 
 import os
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
@@ -21,3 +22,39 @@ def replacing(path: StrPath) -> Iterator[Path]:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing_folder(path: StrPath, index: str, describe: Callable[[str], str]) -> Iterator[Path]:
+    """A temporary folder to fill with subfolders, which then replace all that is in `path`.
+
+    Readers find the subfolders through the file named `index`. `describe(prefix)` is its text for
+    subfolders whose paths start with `prefix`. Two folders cannot portably be swapped in one step,
+    but that file can: it points to a spare copy while the subfolders change places.
+    """
+    target = Path(path).resolve()
+    partial = target.with_name(f".{uuid4().hex}.part")
+
+    def point_to(folder: Path, prefix: str) -> None:
+        with replacing(folder / index) as file:
+            file.write_text(describe(prefix), "utf-8")
+
+    partial.mkdir()
+    try:
+        yield partial
+        if not (target / index).exists():
+            point_to(partial, "")
+            if target.exists():
+                target.rmdir()
+            partial.rename(target)
+            return
+        spare = shutil.copytree(partial, target / partial.name)
+        point_to(target, f"{spare.name}/")
+        for old in [each for each in target.iterdir() if each.is_dir() and each != spare]:
+            shutil.rmtree(old)
+        for new in list(partial.iterdir()):
+            new.rename(target / new.name)
+        point_to(target, "")
+        shutil.rmtree(spare)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
