@@ -91,6 +91,11 @@ def make_frame(
     )
 
 
+def without_glare(features: Floats) -> Floats:
+    """Clipped, so that a few very bright things do not outweigh the rest. Lab is left alone."""
+    return np.clip(features, -1.3 * FULL_SCALE, 1.3 * FULL_SCALE)
+
+
 def _is_plain_rgb(rgb: Array, inside: Bools | None) -> bool:
     """A quick yes for the usual photo: 8 bits, in colour and with contrast."""
     if rgb.dtype != np.uint8 or not len(pixels := sample_pixels(rgb.shape[1:], inside, 512)):

@@ -21,6 +21,7 @@ HIGHEST_LIMIT = 0.06
 
 _WANTED_SPLITS = 4
 _BINS = 10
+_FEW = 0.01
 _SMOOTHING_STEPS = 3
 
 
@@ -56,7 +57,8 @@ def splits(
             return
         side, value, vector = solver(part)
         cost = value / contrast(nodes[side], nodes[~side])
-        is_tested = stability < 1 and cost <= limit
+        # A few nodes that stand apart are no threshold of a smooth vector.
+        is_tested = stability < 1 and cost <= limit and _FEW < side.mean() < 1 - _FEW
         if is_tested and vector is not None and evenness(part, vector) > stability:
             cost = float(np.nextafter(limit, np.inf))
         # The lighter side leaves, so that most of the picture keeps its label.

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from ..algorithms.appearance import light_axis
 from ..algorithms.arrays import Floats, Ints
 from ..algorithms.curvature import gradients
+from ..algorithms.features import without_glare
 from ..algorithms.filters import extend_past_mask, residual_noise, smooth
 from ..algorithms.frame import Frame
 from ..algorithms.intensity import sample_pixels
@@ -89,6 +90,7 @@ def watershed(
 def _surface(frame: Frame, borders: str, sigma: float) -> Floats:
     """The (Z, Y, X) heights to flood, which are greatest on the `borders`."""
     features = extend_past_mask(frame.features, frame.inside, frame.spacing)
+    features = without_glare(features)
     features, light = smooth(features, sigma, frame.spacing), light_axis(frame)
     if borders != "edges":
         return np.tensordot(light if borders == "bright" else -light, features, 1)
