@@ -79,7 +79,8 @@ class _Planes:
 
     def __init__(self, tiff: tifffile.TiffFile, level: int) -> None:
         self._series, self._axes = tiff.series[0].levels[level], stored_order(_record(tiff)["axes"])
-        self.shape = tuple(self._series.sizes.get(axis, 1) for axis in self._axes)
+        sizes = dict(zip(self._series.axes, self._series.shape, strict=True))
+        self.shape = tuple(sizes.get(axis, 1) for axis in self._axes)
         self.dtype = self._series.dtype
         self.chunks = (1,) * (len(self.shape) - 2) + (4 * _TILE,) * 2
 
