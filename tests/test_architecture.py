@@ -25,6 +25,7 @@ MODULES = [name.removesuffix(".__init__") for name in FILES]
 
 # Each part may import itself and the parts of lower rows. "__init__" is the public API.
 LAYERS = [
+    {"__main__"},
     {"demo", "cli"},
     {"widgets"},
     {"batch"},

@@ -1,0 +1,144 @@
+"""Jobs on local processes or on a cluster, either of which may lose a worker."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from multiprocessing.connection import wait
+from typing import Any
+
+import numba
+
+from ..algorithms.kernels import thread_count
+from .job import Job, Outcome, run_job
+from .to_zarr import remove_scratch
+
+OnShare = Callable[[str, float], None]
+
+_ALONE = 2**25  # An image with more values keeps the cores busy, and needs the memory, by itself.
+_TRIES = 2
+_NEWS_SECONDS = 0.2
+_DIED = "The process that worked on it died each time, perhaps for lack of memory."
+
+
+def run_jobs(
+    jobs: Sequence[Job], on_share: OnShare, most: int | None = None, scheduler: str | None = None
+) -> Iterator[Outcome]:
+    """Each job's outcome as it ends. `on_share` hears a job's name and how much of it is done."""
+    if scheduler is not None:
+        yield from _on_cluster(jobs, on_share, scheduler)
+        return
+    yield from _on_processes([it for it in jobs if it.size <= _ALONE], on_share, most)
+    yield from _on_processes([it for it in jobs if it.size > _ALONE], on_share, 1)
+
+
+class _Worker:
+    """A process with one job at a time, so that it is known which job a death cut short."""
+
+    def __init__(self, threads: int) -> None:
+        self.pipe, far_end = multiprocessing.Pipe()
+        self.process = multiprocessing.Process(target=_serve, args=(far_end, threads), daemon=True)
+        self.process.start()
+        far_end.close()
+
+    def give(self, job: Job) -> None:
+        self.job = job
+        with suppress(OSError):  # Its death shows when the pipe is read.
+            self.pipe.send(job)
+
+    def stop(self) -> None:
+        self.process.terminate()
+        self.process.join(2)
+        self.process.kill()
+        self.process.join()
+        self.pipe.close()
+        remove_scratch(self.job.labels)
+
+
+def _on_processes(jobs: Sequence[Job], on_share: OnShare, most: int | None) -> Iterator[Outcome]:
+    count = min(most or thread_count(), len(jobs))
+    waiting, deaths = deque(jobs), Counter[str]()
+    busy: dict[Any, _Worker] = {}
+    try:
+        while waiting or busy:
+            while waiting and len(busy) < count:
+                worker = _Worker(max(thread_count() // count, 1))
+                worker.give(waiting.popleft())
+                busy[worker.pipe] = worker
+            for pipe in wait(list(busy)):
+                worker, job = busy[pipe], busy[pipe].job
+                try:
+                    news = worker.pipe.recv()
+                except (EOFError, OSError):
+                    busy.pop(pipe).stop()
+                    deaths[job.name] += 1
+                    if deaths[job.name] < _TRIES:
+                        waiting.append(job)
+                    else:
+                        yield Outcome(job.name, "failed", _DIED)
+                    continue
+                if not isinstance(news, Outcome):
+                    on_share(job.name, news)
+                    continue
+                if waiting:
+                    worker.give(waiting.popleft())
+                else:
+                    busy.pop(pipe).stop()
+                yield news
+    finally:
+        for worker in busy.values():
+            worker.stop()
+
+
+def _serve(pipe: Any, threads: int) -> None:
+    # Ctrl+C is the parent's to handle. It ends its workers in a way that lets them tidy up.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    os.environ["NUMBA_NUM_THREADS"] = str(threads)
+    numba.config.reload_config()
+    parent, last_news = multiprocessing.parent_process(), time.monotonic()
+    assert parent is not None
+
+    def tell(share: float) -> None:
+        nonlocal last_news
+        if time.monotonic() > last_news + _NEWS_SECONDS:
+            if not parent.is_alive():
+                sys.exit()
+            last_news = time.monotonic()
+            pipe.send(share)
+
+    with suppress(EOFError, BrokenPipeError):
+        while parent.sentinel not in wait([pipe, parent.sentinel]):
+            pipe.send(run_job(pipe.recv(), tell))
+
+
+def _on_cluster(jobs: Sequence[Job], on_share: OnShare, address: str) -> Iterator[Outcome]:
+    try:
+        from distributed import Client, KilledWorker, as_completed
+    except ImportError:
+        raise ConnectionError(
+            'A cluster needs dask.distributed: pip install "napari-gestalt[distributed]"'
+        ) from None
+    try:
+        client = Client(address)
+    except (OSError, ValueError) as error:
+        raise ConnectionError(f"No scheduler answers at {address}: {error}") from None
+    with client:
+        whole = {client.submit(run_job, it, pure=False): it for it in jobs if not it.is_tiled}
+        for future in as_completed(whole):
+            try:
+                yield future.result()
+            except KilledWorker:
+                yield Outcome(whole[future].name, "failed", _DIED)
+            except Exception as error:
+                yield Outcome.failure(whole[future].name, error)
+            future.release()  # Or the loss of its worker would run it again.
+        # These are led from here, and their tiles go to the cluster.
+        for job in jobs:
+            if job.is_tiled:
+                yield run_job(job, partial(on_share, job.name))

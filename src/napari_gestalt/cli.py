@@ -1,0 +1,191 @@
+"""The ``gestalt`` command. What is slow to import waits until a subcommand is chosen."""
+
+import inspect
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from .files.settings import Settings
+    from .methods.options import Option
+
+# Reading the table of methods would import numba, which takes longer than help may.
+SUMMARIES = {
+    "superpixels": "Small, even regions that follow edges.",
+    "normalized_cut": "Many regions, by normalized cuts.",
+    "bipartition": "Two parts: background and foreground.",
+    "nystrom": "Spectral clusters, from a sample of the pixels.",
+    "dbscan": "One label for each object or region.",
+    "kmeans": "A given number of classes.",
+    "mean_shift": "As many classes as the values have modes.",
+    "watershed": "Basins between borders.",
+}
+
+
+class _Methods(click.Group):
+    """Builds a method's subcommand when it is asked for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*SUMMARIES, *self.commands]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        name = cmd_name.replace("-", "_")
+        return _method_command(name) if name in SUMMARIES else self.commands.get(name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        others = {name: command.get_short_help_str(60) for name, command in self.commands.items()}
+        with formatter.section("Commands"):
+            formatter.write_dl(list((SUMMARIES | others).items()))
+
+
+@click.group("gestalt", cls=_Methods, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="napari-gestalt")
+def main() -> None:
+    """Segment TIFF, OME-Zarr, PNG and JPEG images, or folders of them.
+
+    \b
+      gestalt dbscan images/ --output out/
+      gestalt run settings.toml plate/ --output out/
+    """
+
+
+def _numbers(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
+    return text and tuple(click.FLOAT.convert(each, param, ctx) for each in text.split(","))
+
+
+def _shared_parameters() -> list[click.Parameter]:
+    def flag(name: str, text: str) -> click.Option:
+        return click.Option([name], is_flag=True, help=text)
+
+    return [
+        click.Argument(["inputs"], nargs=-1, required=True, type=click.Path(path_type=Path)),
+        click.Option(
+            ["--output", "-o"],
+            required=True,
+            type=click.Path(file_okay=False, path_type=Path),
+            help="The folder for <stem>.labels.ome.tif.",
+        ),
+        click.Option(["--axes"], help="Such as ZYX, CYX or TZCYX, in place of the file's axes."),
+        click.Option(
+            ["--spacing"],
+            metavar="[Z,]Y,X",
+            callback=_numbers,
+            help="The pixel size, in place of the file's. Sizes are in the same unit.",
+        ),
+        click.Option(
+            ["--per-plane/--no-per-plane"], default=None, help="Segment each plane alone."
+        ),
+        flag("--csv", "Also write <stem>.measurements.csv."),
+        flag("--overlay", "Also write <stem>.overlay.png."),
+        flag("--tiled", "Work in tiles and write OME-Zarr, as is done for huge images."),
+        flag("--recursive", "Read the folders inside a folder too."),
+        flag("--force", "Segment again what is already done."),
+        click.Option(
+            ["--jobs", "-j"],
+            type=click.IntRange(min=1),
+            help="The most files to work on at once. By default, one for each core.",
+        ),
+        click.Option(["--scheduler"], metavar="ADDRESS", help="Run on a dask.distributed cluster."),
+    ]
+
+
+def _parameter(option: "Option", text: str) -> click.Option:
+    name = option.name.replace("_", "-")
+    flags, kind = f"--{name}", None
+    if option.kind is bool:
+        flags += f"/--no-{name}"
+    elif option.choices:
+        kind = click.Choice(option.choices)
+    else:
+        numbers: Any = click.IntRange if option.kind is int else click.FloatRange
+        kind = numbers(option.limits.get("min"), option.limits.get("max"))
+    metavar = None if option.choices or option.kind is bool else "NUMBER"
+    return click.Option(
+        [flags], type=kind, default=option.default, show_default=True, metavar=metavar, help=text
+    )
+
+
+def _method_command(name: str) -> click.Command:
+    from .files.settings import Settings
+    from .methods.options import help_of, options_of
+    from .methods.table import METHODS
+
+    function = METHODS[name].function
+    options, texts = options_of(function), help_of(function)
+
+    def segment(**given: Any) -> None:
+        chosen = {key: given.pop(key) for key in options}
+        _segment(Settings(name), options=chosen, **given)
+
+    own = [_parameter(option, texts[key]) for key, option in options.items()]
+    summary = (inspect.getdoc(function) or "").partition("\n\n")[0]
+    return click.Command(name, callback=segment, params=[*own, *_shared_parameters()], help=summary)
+
+
+@main.command(params=[click.Argument(["settings"], type=Path), *_shared_parameters()])
+def run(settings: Path, **given: Any) -> None:
+    """Segment with the method and options in a settings file."""
+    from .files.settings import read_settings
+
+    try:
+        saved = read_settings(settings)
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
+    if saved.method not in SUMMARIES:
+        raise click.UsageError(f"{settings.name}: {saved.method} needs more than an image.")
+    _segment(saved, **given)
+
+
+def _segment(
+    settings: "Settings",
+    inputs: tuple[Path, ...],
+    output: Path,
+    recursive: bool,
+    jobs: int | None,
+    scheduler: str | None,
+    **given: Any,
+) -> None:
+    from tqdm import tqdm
+
+    from .batch.job import Request
+    from .batch.plan import plan
+    from .batch.workers import run_jobs
+
+    changes = {key: given.pop(key, None) for key in ("options", "axes", "spacing", "per_plane")}
+    try:
+        settings = replace(settings, **{k: v for k, v in changes.items() if v is not None})
+        todo, refused = plan(inputs, output, Request(settings, **given), recursive)
+    except (ValueError, OSError) as error:
+        raise click.UsageError(str(error)) from None
+
+    counts = {"segmented": 0, "already done": 0, "failed": len(refused)}
+    for outcome in refused:
+        click.echo(f"{outcome.name}: {outcome.error}", err=True)
+    shares: dict[str, float] = {}
+    layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+    with tqdm(total=len(todo), bar_format=layout, disable=None, leave=False, miniters=0) as bar:
+
+        def advance(name: str, share: float) -> None:
+            bar.set_postfix_str(name, refresh=False)
+            bar.update(min(share - shares.get(name, 0), len(todo) - bar.n))
+            shares[name] = share
+
+        try:
+            for number, outcome in enumerate(run_jobs(todo, advance, jobs, scheduler), 1):
+                advance(outcome.name, 1)
+                counts[outcome.state] += 1
+                with bar.external_write_mode():
+                    start = "" if outcome.error else f"[{number}/{len(todo)}] "
+                    line = f"{start}{outcome.name}: {outcome.error or outcome.state}"
+                    click.echo(line, err=bool(outcome.error))
+        except ConnectionError as error:
+            raise click.ClickException(str(error)) from None
+        except KeyboardInterrupt:
+            bar.close()
+            click.echo("Stopped. Run the same command to go on from here.", err=True)
+            raise SystemExit(130) from None
+    click.echo(", ".join(f"{count} {state}" for state, count in counts.items() if count) + ".")
+    if counts["failed"]:
+        raise SystemExit(1)
