@@ -54,7 +54,7 @@ def test_every_view_opens_and_the_table_follows_undo(viewer, panel, qtbot):
     for change, present in [(lambda: layer.paint((1, 30, 9), 9999), True), (layer.undo, False)]:
         change()
         qtbot.waitUntil(lambda: not table.busy)
-        assert (9999 in layer.features["index"].to_numpy()) == present
+        assert (9999 in layer.features["label"].to_numpy()) == present
     table.view.selectRow(table.rows.rowCount() - 1)
     assert viewer.dims.point[-3] == 1
     panel.slider.move_to(0)

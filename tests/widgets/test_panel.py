@@ -11,7 +11,7 @@ from qtpy.QtCore import Qt
 import napari_gestalt as gestalt
 from napari_gestalt.widgets.runner import COMPILING
 
-WIDGETS = ["Superpixels", "Normalized cut", "Objects (DBSCAN)"]
+WIDGETS = ["Superpixels", "Normalized cut", "Objects (DBSCAN)", "Cluster", "Cut points"]
 
 
 def message(panel):
@@ -31,6 +31,10 @@ def test_every_widget_is_under_layers_segment():
         ("Normalized cut", "normalized_cut"),
         ("Normalized cut", "bipartition"),
         ("Objects (DBSCAN)", "dbscan"),
+        ("Cluster", "kmeans"),
+        ("Cluster", "mean_shift"),
+        ("Cluster", "nystrom"),
+        ("Cluster", "watershed"),
     ],
 )
 def test_defaults_give_what_the_function_gives(
@@ -48,6 +52,7 @@ def test_defaults_give_what_the_function_gives(
     assert message(panel).startswith(f"{layer.data.max():,} label")
     assert ("Ncut" in message(panel)) or method != "bipartition"
     assert ("Eps" in message(panel)) == (method == "dbscan")
+    assert ("bandwidth" in message(panel).lower()) == (method == "mean_shift")
     saved = json.loads(json.dumps(layer.metadata["gestalt"]))
     assert (saved["method"], saved["layers"]) == (method, ["discs"])
     again = function(discs, axes=saved["axes"], spacing=saved["spacing"], **saved["options"])
@@ -266,3 +271,18 @@ def test_a_reopened_panel_updates_its_layer(viewer, open_panel, press_run, qtbot
         panel.native.deleteLater()
     viewer.layers.remove(viewer.add_image(discs))
     assert press_run(open_panel("Superpixels")) is layer
+
+
+@pytest.mark.parametrize("method", ["normalized_cut", "bipartition", "dbscan"])
+def test_a_labels_layer_stands_in_for_superpixels(viewer, open_panel, press_run, discs, method):
+    viewer.add_image(discs)
+    pieces = viewer.add_labels(gestalt.watershed(discs, count=30))
+    panel = open_panel("Objects (DBSCAN)" if method == "dbscan" else "Normalized cut")
+    panel.method.value = method
+    panel.inputs.superpixels.value = pieces
+    assert "superpixel_count" not in panel.form.values()
+    expected = getattr(gestalt, method)(discs, superpixels=pieces.data)
+    first = press_run(panel)
+    np.testing.assert_array_equal(first.data, expected)
+    panel.inputs.superpixels.value = first
+    assert press_run(panel) is not first

@@ -37,6 +37,8 @@ class ComparePanel(QWidget):
         self._image: Any = None
         self.differences: Labels | None = None
         self.candidates, self.truths = CheckList(), CheckList()
+        self.candidates.setToolTip("The layers to score, each in a row of the table.")
+        self.truths.setToolTip("The right answer. With several, scores are their mean.")
         self.scoring = RunControls("Score", "Score the ticked labels against the ticked truths.")
         self.inputs = InputControls(viewer)
         self.count = LineEdit()
@@ -45,17 +47,18 @@ class ComparePanel(QWidget):
         self.in_grid = CheckBox(text="Show them in a grid", enabled=False)
         self.sheet = Sheet("scores.csv")
         content = column(
-            heading("Score against a truth"),
-            Row("Labels", self.candidates, "The layers to score, each in a row of the table."),
-            Row("Truth", self.truths, "The right answer. With several, scores are their mean."),
-            self.scoring.native,
             heading("Try every method"),
             self.inputs,
             Row("Count", self.count, "The number of regions, for the methods that take one."),
             self.trying.native,
             self.in_grid.native,
+            heading("Labels to score"),
+            self.candidates,
+            heading("Truth"),
+            self.truths,
         )
-        column(Scroller(content), holder=self, stretch=True)
+        # The lists grow with every layer, so they come last and Score stays in view.
+        column(Scroller(content), self.scoring.native, holder=self, stretch=True)
 
         self._scorer, self._trier = Runner(self), Runner(self)
         self.scoring.follow(self._scorer)

@@ -301,7 +301,7 @@ class InputControls(QWidget):
 
 def listed(viewer: ViewerModel, kind: type = Layer) -> list[Any]:
     """The layers of this `kind` that can be an input, from the top down."""
-    layers = [layer for layer in viewer.layers if isinstance(layer, kind)]
+    layers: list[Any] = [layer for layer in viewer.layers if isinstance(layer, kind)]
     return [layer for layer in layers[::-1] if INSPECTION_KEY not in layer.metadata]
 
 

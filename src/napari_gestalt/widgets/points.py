@@ -98,12 +98,14 @@ class CutPointsPanel(QWidget):
         if source not in layers or not np.array_equal(places, _in_world(source)):
             self.status.show_error("The points changed since Run was pressed: run again.")
             return
-        earlier, state = self._made.pop(source, (None, []))
-        if earlier is not None and earlier in layers and _is_unchanged(earlier, state):
-            layers.remove(earlier)
-        self.result = layer = _coloured_copy(source, parts)
+        layer, state = self._made.pop(source, (None, []))
+        if layer is None or layer not in layers or not _is_unchanged(layer, state):
+            layer = Points(ndim=source.ndim, name=f"{source.name} parts")
+        _copy_in_colour(source, parts, layer)
         layer.metadata[METADATA_KEY] = {"method": "cut_points", "options": options}
-        layers.append(layer)
+        if layer not in layers:
+            layers.append(layer)
+        self.result = layer
         self._made[source] = layer, _state(layer)
         count = len(np.unique(parts[parts > 0]))
         self.status.show_outcome(f"{len(parts):,} points in {count} part{'s' * (count != 1)}.")
@@ -124,24 +126,21 @@ def _cut(layer: Points, places: Doubles, options: dict[str, Any], progress: Prog
         return layer, places, options, cut_points(places, **options)
 
 
-def _coloured_copy(source: Points, parts: Ints) -> Points:
+def _copy_in_colour(source: Points, parts: Ints, layer: Points) -> None:
     features, name = source.features.copy(), "part"
     while name in features:
         name = f"new {name}"
     features[name] = parts
     first = transform_color(_FIRST_COLOURS.split())
     colours = np.concatenate([first, label_colormap().colors[1:]])
-    layer = Points(
-        source.data.copy(),
-        name=f"{source.name} parts",
-        features=features,
-        face_color=colours[(parts - 1) % len(colours)],
-        size=source.size.copy(),
-        symbol=source.symbol.copy(),
-        shown=source.shown.copy(),
-    )
+    layer.data = source.data.copy()
+    layer.selected_data = set()
+    layer.features = features
+    layer.face_color = colours[(parts - 1) % len(colours)]
+    for name in ("size", "symbol", "shown"):
+        setattr(layer, name, getattr(source, name).copy())
+    layer.current_size = source.current_size
     Grid.of(source).apply(layer)
-    return layer
 
 
 def _state(layer: Points) -> list[Any]:

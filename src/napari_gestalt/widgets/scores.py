@@ -1,6 +1,7 @@
 """Labels layers scored against truth layers, and a map of where they differ."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from napari.layers import Labels
@@ -84,7 +85,7 @@ class Comparison:
             raise ValueError(f"“{self.name}” and the truth do not overlap in the viewer.")
         arrays, axis = [read() for read in self._labels], self._time_axis
         for time in range(self._shape[axis] if axis >= 0 else 1):
-            frame = (*[slice(None)] * axis, time) if axis >= 0 else ()
+            frame: tuple[Any, ...] = (*[slice(None)] * axis, time) if axis >= 0 else ()
             if inside[frame].any():
                 yield frame, inside[frame], [array[frame] for array in arrays]
 

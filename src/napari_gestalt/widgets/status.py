@@ -11,7 +11,7 @@ from ..methods.report import Findings
 from .parts import column, short_number, text_label
 from .runner import Runner
 
-_ERROR_STYLE = "border-left: 3px solid #e5484d; padding-left: 4px;"
+ERROR_STYLE = "border-left: 3px solid #e5484d; padding-left: 4px;"
 
 
 class RunControls:
@@ -62,7 +62,7 @@ class RunControls:
 
     def show_error(self, text: str) -> None:
         """A run has failed, or could not start."""
-        self._show(text, _ERROR_STYLE, busy=False)
+        self._show(text, ERROR_STYLE, busy=False)
 
     def _show(self, text: str, style: str, *, busy: bool) -> None:
         self.message.setText(text)
@@ -88,7 +88,13 @@ def summary(frames: Sequence[Findings], unit: str, per_plane: bool = False) -> s
     parts = [f"{counts} label{'s' * (counts != '1')}{each}"]
     if kinds := dict.fromkeys(found("look_for")):
         parts.append(" or ".join(kinds).replace("_", " "))
-    for name, text in {"size": f"size {{}} {unit}", "ncut": "Ncut {}", "eps": "Eps {}"}.items():
+    texts = {
+        "size": f"size {{}} {unit}",
+        "ncut": "Ncut {}",
+        "eps": "Eps {}",
+        "bandwidth": "bandwidth {}",
+    }
+    for name, text in texts.items():
         if found(name):
             parts.append(text.format(span(name)))
     return ", ".join(parts)
