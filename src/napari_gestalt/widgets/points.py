@@ -139,7 +139,7 @@ def _copy_in_colour(source: Points, parts: Ints, layer: Points) -> None:
     layer.face_color = colours[(parts - 1) % len(colours)]
     for name in ("size", "symbol", "shown"):
         setattr(layer, name, getattr(source, name).copy())
-    layer.current_size = source.current_size
+    layer.current_size = float(source.current_size)
     Grid.of(source).apply(layer)
 
 
