@@ -18,6 +18,9 @@ contributions:
     - id: napari-gestalt.cut_points
       title: Cut points
       python_name: napari_gestalt.widgets:CutPointsPanel
+    - id: napari-gestalt.annotate
+      title: Annotate
+      python_name: napari_gestalt.widgets:AnnotatePanel
     - id: napari-gestalt.compare
       title: Compare
       python_name: napari_gestalt.widgets:ComparePanel
@@ -42,6 +45,28 @@ contributions:
     - id: napari-gestalt.sample_ring_and_blobs
       title: Ring and blobs (points)
       python_name: napari_gestalt.samples:ring_and_blobs
+    - id: napari-gestalt.write_tiff
+      title: Save labels as OME-TIFF
+      python_name: napari_gestalt.widgets.saving:write_tiff
+    - id: napari-gestalt.write_zarr
+      title: Save labels as OME-Zarr
+      python_name: napari_gestalt.widgets.saving:write_zarr
+    - id: napari-gestalt.get_reader
+      title: Open saved labels
+      python_name: napari_gestalt.widgets.saving:get_reader
+  readers:
+    - command: napari-gestalt.get_reader
+      filename_patterns: ["*.ome.tif", "*.ome.tiff", "*.ome.zarr"]
+      accepts_directories: true
+  writers:
+    - command: napari-gestalt.write_tiff
+      display_name: labels as OME-TIFF
+      layer_types: [labels]
+      filename_extensions: [.ome.tif, .ome.tiff]
+    - command: napari-gestalt.write_zarr
+      display_name: labels as OME-Zarr
+      layer_types: [labels]
+      filename_extensions: [.ome.zarr]
   widgets:
     - command: napari-gestalt.superpixels
       display_name: Superpixels
@@ -53,6 +78,8 @@ contributions:
       display_name: Cluster
     - command: napari-gestalt.cut_points
       display_name: Cut points
+    - command: napari-gestalt.annotate
+      display_name: Annotate
     - command: napari-gestalt.compare
       display_name: Compare
   menus:
@@ -62,6 +89,8 @@ contributions:
       - command: napari-gestalt.objects
       - command: napari-gestalt.cluster
       - command: napari-gestalt.cut_points
+    napari/layers/annotate:
+      - command: napari-gestalt.annotate
     napari/layers/measure:
       - command: napari-gestalt.compare
   sample_data:
