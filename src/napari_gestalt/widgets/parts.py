@@ -4,7 +4,7 @@ from html import escape
 from typing import Any
 
 from magicgui.widgets import ComboBox, Widget
-from qtpy.QtCore import QEvent, QSize, Qt
+from qtpy.QtCore import QEvent, QSize, Qt, Signal  # type: ignore[attr-defined]
 from qtpy.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -100,6 +100,8 @@ class Row(QWidget):
 class CheckList(QWidget):
     """A tick box for each of some items, in `boxes`."""
 
+    changed = Signal()
+
     def __init__(self) -> None:
         super().__init__()
         self.boxes: dict[Any, QCheckBox] = {}
@@ -117,6 +119,7 @@ class CheckList(QWidget):
         for name, item in choices:
             self.boxes[item] = box = QCheckBox(name.replace("&", "&&"))  # Not a shortcut.
             box.setChecked(item in ticked)
+            box.toggled.connect(self.changed)
             self._layout.addWidget(box)
 
     def tick(self, items: list[Any]) -> None:

@@ -29,6 +29,7 @@ class _Record:
     data: ref[Ints]
     checksum: int
     grid: Grid
+    is_kept: bool = False
 
 
 # Shared by all panels, so that one which is closed and opened again finds its layers.
@@ -85,6 +86,12 @@ def seal(layer: Labels) -> None:
         _records[layer] = replace(_records[layer], checksum=_checksum(layer.data))
 
 
+def keep(layer: Labels) -> None:
+    """Count a result as edited for good, so that a run cannot cost it its history or classes."""
+    if layer in _records:
+        _records[layer] = replace(_records[layer], is_kept=True)
+
+
 def last_result(viewer: ViewerModel, image: Image, kind: str) -> Labels | None:
     """The layer that the next result of this `kind` would go to, if it is not edited."""
     for layer, record in _records.items():
@@ -96,7 +103,8 @@ def last_result(viewer: ViewerModel, image: Image, kind: str) -> Labels | None:
 def _is_edited(layer: Labels, new_grid: Grid) -> bool:
     record, grid = _records[layer], Grid.of(layer)
     return (
-        layer.data is not record.data()
+        record.is_kept
+        or layer.data is not record.data()
         or has_own_features(layer)
         or not (grid.matches(record.grid) or grid.matches(new_grid))
         or _checksum(layer.data) != record.checksum

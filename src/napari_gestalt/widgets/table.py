@@ -11,6 +11,7 @@ from qtpy.QtCore import QEvent, QTimer
 
 from ..algorithms.progress import listening
 from ..methods.measure import Table
+from .classes import with_class_names
 from .features import put_measurements, table_of
 from .gauge import Gauge
 from .runner import Progress, Runner
@@ -19,12 +20,14 @@ from .source import Source
 from .view import look_at
 
 # Undo sends only set_data, and so does a move to another plane.
-_CHANGES = ("paint", "data", "set_data", "scale", "affine", "units", "axis_labels")
+_CHANGES = ("paint", "data", "set_data", "scale", "affine", "units", "axis_labels", "metadata")
 _QUIET_MS = 150
 
 
 class ObjectTable(Sheet):
     """Measures the layer that it follows, in the background, into the layer's `features`."""
+
+    _writing = False  # Shared, or two tables of one layer would wake each other for ever.
 
     def __init__(self, viewer: ViewerModel) -> None:
         super().__init__("objects.csv")
@@ -33,7 +36,6 @@ class ObjectTable(Sheet):
         self._source: Source | None = None
         self._gauge: Gauge | None = None
         self._state: object = None
-        self._writing = False
         self._runner = Runner(self)
         self._runner.returned.connect(self._on_measured)
         self._runner.failed.connect(self._clear)
@@ -101,11 +103,11 @@ class ObjectTable(Sheet):
         self.export_button.enabled = True
         if table is None:
             return
-        self._gauge, self._writing = gauge, True
+        self._gauge, ObjectTable._writing = gauge, True
         try:
-            put_measurements(self.layer, table)
+            put_measurements(self.layer, with_class_names(table, self.layer))
         finally:
-            self._writing = False
+            ObjectTable._writing = False
         count = len(table["label"])
         message = f"{count:,} object{'s' * (count != 1)} in “{self.layer.name}”"
         self.show_table(table_of(self.layer), message)

@@ -1,0 +1,153 @@
+"""The Annotate panel's controls and their arrangement. The panel connects them."""
+
+from html import escape
+from typing import NamedTuple
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import (
+    QCheckBox,
+    QGridLayout,
+    QHBoxLayout,
+    QLabel,
+    QPushButton,
+    QSlider,
+    QWidget,
+)
+
+from ..inputs import InputControls
+from ..parts import Fold, Row, column, drop_down, heading, text_label
+from ..status import ERROR_STYLE
+from .class_list import ClassList
+from .levels import LEVELS
+
+
+class Action(NamedTuple):
+    """A button's shortcut, if it has one, and what it does."""
+
+    key: str | None
+    tip: str
+
+
+FINER, COARSER = ",", "."
+TOOLS = {
+    "Brush": Action("Q", "Click or drag to fill superpixels with the current label."),
+    "Eraser": Action("W", "Click or drag to clear superpixels."),
+    "Split": Action("K", "Click an object to cut it in two, or draw a stroke on each part."),
+    "Merge": Action("J", "Drag across objects to give them the label of the first."),
+    "Delete": Action("U", "Click an object to remove it."),
+    "Scribble": Action("G", "Draw a few strokes of each class. They spread over the image."),
+}
+COMMANDS = {
+    "New": Action(None, "Start an empty Labels layer on the image."),
+    "Align": Action(None, "Give the labels the image's scale and position."),
+    "New object": Action("N", "Paint with a label that is not in use."),
+    "Add class": Action(None, "Paint with a new label that has a name and a colour."),
+    "Name this label": Action(None, "Make a class of the current label."),
+    "Colour…": Action(None, "Choose the colour of the selected class."),
+    "Remove": Action(None, "Forget the selected class's name. Its pixels stay."),
+    "Accept": Action("Shift+Enter", "Write the preview into the labels."),
+    "Table": Action(None, "Measure each label, and keep the table true while you edit."),
+}
+ACTIONS = TOOLS | COMMANDS
+
+
+class Controls(QWidget):
+    """`buttons` has one for each of the tools and commands."""
+
+    def __init__(self, inputs: InputControls) -> None:
+        super().__init__()
+        self.buttons = {name: _button(name, action) for name, action in ACTIONS.items()}
+        self.labels = drop_down([])
+        self.reading, self.hint, self.current = text_label(), text_label(), text_label()
+        self.message = text_label()
+        self.message.setMinimumWidth(1)
+        self.reading.setStyleSheet("font-style: italic;")
+        self.level = QSlider(Qt.Orientation.Horizontal)
+        self.level.setRange(0, LEVELS - 1)
+        self.level.setPageStep(1)
+        self.solver = drop_down([("Random walker", False), ("Minimum cut", True)])
+        self.replace = QCheckBox("Replace existing labels")
+        self.classes = ClassList()
+
+        self._brush = column(
+            Row("Piece size", self.level, "Each step doubles the pieces' average size."),
+            text_label(f"Press {FINER} (comma) for finer and {COARSER} (full stop) for coarser."),
+        )
+        self._fill = column(
+            Row("Spread by", self.solver, "The minimum cut takes two classes, and is smoother."),
+            self.replace,
+            self.buttons["Accept"],
+        )
+        self._class_edits = self._grid("Colour…", "Remove")
+        self.editing = column(
+            _section("Tools"),
+            self._grid(*TOOLS),
+            self.hint,
+            self._brush,
+            self._fill,
+            _section("Paint with"),
+            self.current,
+            self.classes,
+            self._grid("New object", "Add class"),
+            self._class_edits,
+            self.buttons["Name this label"],
+            _section("Measure"),
+            self.buttons["Table"],
+        )
+        chooser = QWidget()
+        row = QHBoxLayout(chooser)
+        row.setContentsMargins(0, 0, 0, 0)
+        row.addWidget(QLabel("Labels"))
+        row.addWidget(self.labels.native, stretch=1)
+        row.addWidget(self.buttons["New"])
+        fold = Fold("Image, channels and axes", inputs)
+        column(chooser, self.reading, self.buttons["Align"], fold, self.editing, holder=self)
+        self.show_tool(None)
+        self.show_label(0, None)
+        self.classes.follow(None)
+
+    def show_tool(self, tool: str | None) -> None:
+        """Press the button of `tool`, and show only its options."""
+        for name in TOOLS:
+            self.buttons[name].setChecked(name == tool)
+        idle = "Choose a tool. Ctrl+Z undoes any gesture."
+        self.hint.setText(idle if tool is None else f"{TOOLS[tool].tip} Hold Space to pan.")
+        self._brush.setVisible(tool in ("Brush", "Eraser"))
+        self._fill.setVisible(tool == "Scribble")
+
+    def show_label(self, label: int, name: str | None) -> None:
+        """Say what the brush paints with. A class has a `name`."""
+        self.current.setText(f"Label {label}" + ("" if name is None else f": {name}"))
+        self._class_edits.setVisible(name is not None)
+        self.buttons["Name this label"].setVisible(name is None and label != 0)
+        self.classes.show_selected()
+
+    def say(self, text: str, is_error: bool = False) -> None:
+        """Show how a gesture or a command went."""
+        self.message.setText(text)
+        if (style := ERROR_STYLE * is_error) != self.message.styleSheet():
+            self.message.setStyleSheet(style)
+
+    def _grid(self, *names: str) -> QWidget:
+        holder = QWidget()
+        layout = QGridLayout(holder)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(4)
+        for number, name in enumerate(names):
+            layout.addWidget(self.buttons[name], *divmod(number, 2))
+        return holder
+
+
+def _section(title: str) -> QLabel:
+    label = heading(title)
+    label.setStyleSheet(label.styleSheet() + "padding-top: 8px;")
+    return label
+
+
+def _button(name: str, action: Action) -> QPushButton:
+    button = QPushButton(name if action.key is None else f"{name} ({action.key})")
+    button.setToolTip(f"<p>{escape(action.tip)}</p>")
+    button.setCheckable(name in TOOLS)
+    button.setStyleSheet("QPushButton:checked { background: #1f6feb; color: white; }")
+    button.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # Or Space would press it.
+    return button

@@ -1,0 +1,157 @@
+"""Writing to a Labels layer through its history, and finding labels that it does not use."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import count
+from typing import Any
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Labels
+from qtpy.QtCore import QObject, QTimer, Signal  # type: ignore[attr-defined]
+
+from ...algorithms.arrays import Array
+from ..classes import classes_of
+from ..results import keep
+from ..runner import Progress, Runner
+from .target import Pixels, Target
+
+_EDITS = ("paint", "data", "set_data")
+_QUIET_MS = 200
+_PIXELS_A_READ = 2**24
+
+
+class Watcher(QObject):
+    """Says when a layer's pixels may have changed, by a tool, by undo or from code."""
+
+    edited = Signal()
+
+    def __init__(self, parent: QObject, viewer: ViewerModel) -> None:
+        super().__init__(parent)
+        self._dims = viewer.dims
+        self.layer: Labels | None = None
+        self._note_view()
+        for name in ("point", "order", "ndisplay"):
+            getattr(viewer.dims.events, name).connect(self._note_view, position="last")
+
+    def watch(self, layer: Labels | None) -> None:
+        """Watch this layer in place of the last."""
+        for name in _EDITS:
+            if self.layer is not None:
+                getattr(self.layer.events, name).disconnect(self._on_event)
+            if layer is not None:
+                getattr(layer.events, name).connect(self._on_event)
+        self.layer = layer
+
+    def _view(self) -> object:
+        return self._dims.point, self._dims.order, self._dims.ndisplay
+
+    def _note_view(self, event: Any = None) -> None:
+        self._noted = self._view()
+
+    def _on_event(self, event: Any) -> None:
+        # Undo sends only set_data. So does a move to another plane, before we have noted it.
+        if event.type != "set_data" or self._view() == self._noted:
+            self.edited.emit()
+
+
+class Editor(Watcher):
+    """Edits the layer that it watches. Its highest label is looked up in the background."""
+
+    def __init__(self, parent: QObject, viewer: ViewerModel) -> None:
+        super().__init__(parent, viewer)
+        self._viewer = viewer
+        self._highest: int | None = None
+        self._given = 0  # The highest that we wrote or handed out.
+        self._is_writing = False
+        self._runner = Runner(self)
+        self._runner.returned.connect(self._on_scanned)
+        self._quiet = QTimer(self)
+        self._quiet.setSingleShot(True)
+        self._quiet.timeout.connect(self._scan)
+        self.edited.connect(self._on_edited)
+
+    def watch(self, layer: Labels | None) -> None:
+        super().watch(layer)
+        self._given = 0
+        self._on_edited()
+
+    @contextmanager
+    def step(self, layer: Labels) -> Iterator[None]:
+        """Make all that is written meanwhile one step of undo."""
+        try:
+            with layer.block_history():
+                yield
+                self._is_writing = True  # Leaving the block sends the paint event.
+        finally:
+            self._is_writing = False
+
+    def write(self, target: Target, pixels: Pixels, values: int | Array) -> None:
+        """Set `pixels` to one label, or to one each."""
+        if not len(pixels[0]):
+            return
+        layer, highest = target.layer, int(np.max(values))
+        for label in (int(np.min(values)), highest):
+            check_fits(layer, label)
+        keep(layer)
+        self._given = max(self._given, highest)
+        layer.data_setitem(target.indices(pixels), values)
+        if self._viewer.layers.extent.units not in (None, layer.units):
+            layer.refresh(extent=False)  # napari's partial redraw can miss the plane in view.
+
+    def unused_label(self) -> int:
+        """A label that is in no frame and names no class: the next highest, or else a gap."""
+        layer = self.layer
+        assert layer is not None
+        if self._highest is None:
+            self._highest = _highest(layer.data, lambda *_: None)
+        classes = classes_of(layer)
+        label = max(self._highest, self._given, *classes, 0) + 1
+        if label > _limits(layer)[1]:
+            used = set(classes).union(*(np.unique(each).tolist() for each in _slabs(layer.data)))
+            label = next(each for each in count(1) if each not in used)
+            check_fits(layer, label)
+        self._given = max(self._given, label)
+        return label
+
+    def _on_edited(self) -> None:
+        if not self._is_writing:
+            self._highest = None
+            self._runner.cancel()
+            self._quiet.start(_QUIET_MS)
+
+    def _scan(self) -> None:
+        if self.layer is not None and self._highest is None:
+            self._runner.start(partial(_highest, self.layer.data))
+
+    def _on_scanned(self, highest: int) -> None:
+        self._highest = highest
+
+
+def check_fits(layer: Labels, label: int) -> None:
+    """Raise a ValueError if the layer's dtype would wrap `label`."""
+    low, high = _limits(layer)
+    if not low <= label <= high:
+        raise ValueError(
+            f"“{layer.name}” is {layer.data.dtype}, which cannot hold the label {label}. "
+            "Right-click the layer and choose Convert data type."
+        )
+
+
+def _limits(layer: Labels) -> tuple[int, int]:
+    dtype = np.dtype(layer.data.dtype)
+    return (0, 1) if dtype.kind == "b" else (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))
+
+
+def _slabs(data: Any) -> Iterator[Array]:
+    step = max(_PIXELS_A_READ // int(np.prod(data.shape[1:])), 1)
+    return (np.asarray(data[start : start + step]) for start in range(0, data.shape[0], step))
+
+
+def _highest(data: Any, progress: Progress) -> int:
+    highest = 0
+    for slab in _slabs(data):
+        progress("Reading", 0.0)
+        highest = max(highest, int(slab.max()))
+    return highest

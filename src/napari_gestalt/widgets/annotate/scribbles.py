@@ -1,0 +1,171 @@
+"""Strokes in a layer of their own, the preview that follows them, and Accept."""
+
+from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Image, Labels
+from napari.utils import Colormap
+from qtpy.QtCore import QObject, Signal  # type: ignore[attr-defined]
+
+from ...algorithms.arrays import Array, Bytes
+from ...algorithms.components import relabel
+from ...algorithms.progress import listening
+from ...algorithms.spread import Spreader
+from ...methods.axes import rearrange
+from ...methods.propagate import spreader_for
+from ..grid import Grid
+from ..runner import Progress, Runner
+from .editor import Editor, Watcher
+from .overlays import add_overlay, colours_of, move_overlay, remove_overlay
+from .prepared import Prepared
+from .target import Target
+
+_BRUSH_SIZE = 5
+# The strokes of each annotation, which outlast the panel.
+_strokes: WeakKeyDictionary[Labels, Labels] = WeakKeyDictionary()
+
+
+class Scribbles(QObject):
+    """`strokes` is painted with napari's own brush. `preview` and `doubt` hold one frame."""
+
+    said = Signal(str)
+
+    def __init__(self, parent: QObject, viewer: ViewerModel, editor: Editor) -> None:
+        super().__init__(parent)
+        self._viewer, self._editor = viewer, editor
+        self._target: Target | None = None
+        self._shown: tuple[Array, Array] | None = None  # The strokes and the labels they gave.
+        self._accepted: WeakKeyDictionary[Labels, dict[object, Array]] = WeakKeyDictionary()
+        self.min_cut = False
+        self.preview: Labels | None = None
+        self.doubt: Image | None = None
+        self._watcher = Watcher(self, viewer)
+        self._watcher.edited.connect(self.update)
+        self.spreader = Prepared(self, spreader_for)
+        self.spreader.returned.connect(self.update)
+        self.runner = Runner(self)
+        self.runner.returned.connect(self._on_spread)
+        self.runner.failed.connect(self._hide)
+
+    @property
+    def strokes(self) -> Labels | None:
+        """The layer to draw on, while the tool is in use."""
+        return self._watcher.layer
+
+    def begin(self, target: Target) -> Labels:
+        """Show the strokes of the target's layer, and return their layer."""
+        layer, strokes = target.layer, _strokes.get(target.layer)
+        is_open = strokes in self._viewer.layers
+        if strokes is None or not is_open or strokes.data.shape != layer.data.shape:
+            strokes = Labels(np.zeros(layer.data.shape, np.int32), name=f"{layer.name} scribbles")
+            strokes.opacity, strokes.brush_size = 1.0, _BRUSH_SIZE
+            _strokes[layer] = strokes = add_overlay(self._viewer, strokes, Grid.of(layer))
+        assert strokes is not None
+        strokes.visible = True
+        self._viewer.layers.selection.active = strokes
+        strokes.mode = "paint"
+        strokes.colormap = colours_of(layer)
+        self._watcher.watch(strokes)
+        return strokes
+
+    def match_colours(self, layer: Labels) -> None:
+        """Draw the strokes and the preview in the colours of `layer`."""
+        for each in (self.strokes, self.preview):
+            if each is not None:
+                each.colormap = colours_of(layer)
+
+    def end(self) -> None:
+        """Remove the preview. The strokes stay, hidden, to go on with."""
+        strokes, self._target = self.strokes, None
+        self._watcher.watch(None)
+        self.runner.cancel()
+        self._hide()
+        if strokes is not None:
+            strokes.visible = False
+
+    def follow(self, target: Target) -> None:
+        """Preview the target's frame from now on."""
+        self._target = target
+        if self.strokes is not None:
+            move_overlay(self.strokes, Grid.of(target.layer))
+        self.update()
+
+    def update(self) -> None:
+        """Spread the strokes again."""
+        target, self._shown = self._target, None
+        self.runner.cancel()
+        if target is None or self.strokes is None:
+            return
+        if (spreader := self.spreader.get(target)) is not None:
+            drawn = target.read(target.box, self.strokes.data)
+            self.runner.start(partial(_spread, spreader, drawn, self.min_cut))
+
+    def accept(self, replace: bool) -> str:
+        """Write the preview into the annotation, as one step of undo."""
+        target = self._target
+        if target is None or self._shown is None:
+            raise ValueError("There is no preview yet: draw strokes of two classes or more.")
+        (drawn, labels), layer = self._shown, target.layer
+        old, accepted = target.read(target.box), self._accepted.setdefault(layer, {})
+        # What the last Accept wrote may be improved on, unless it was edited since.
+        place = target.start, target.shape
+        is_free = (old == 0) | (old == accepted.get(place, 0))
+        if not layer.preserve_labels:
+            is_free |= replace | (drawn != 0)
+        differs = (labels != 0) & (labels != old)
+        pixels, kept = np.nonzero(differs & is_free), np.count_nonzero(differs & ~is_free)
+        with self._editor.step(layer):
+            self._editor.write(target, pixels, labels[pixels])
+        accepted[place] = labels * is_free
+        return f"Filled {len(pixels[0]):,} pixels." + f" {kept:,} kept their labels." * bool(kept)
+
+    def _hide(self) -> None:
+        layers, self.preview, self.doubt, self._shown = (self.preview, self.doubt), None, None, None
+        for layer in layers:
+            remove_overlay(self._viewer, layer)
+
+    def _on_spread(self, result: tuple[Array, Array, Bytes] | None) -> None:
+        target = self._target
+        assert target is not None
+        if result is None:
+            self._hide()
+            self.said.emit("Draw strokes of two classes or more.")
+            return
+        labels, doubts = (rearrange(each, "ZYX", target.axes) for each in result[1:])
+        layers: list[Any] = [self.preview, self.doubt]
+        if all(each in self._viewer.layers and each.data.shape == labels.shape for each in layers):
+            for layer, data in zip(layers, (labels, doubts), strict=True):
+                layer.data[...] = data  # New data would make napari work out all extents again.
+                layer.refresh(extent=False)
+                move_overlay(layer, target.grid)
+        else:
+            self._hide()
+            self._add_layers(target, labels, doubts)
+        self._shown = result[:2]
+        self.said.emit("White marks the least sure places: add strokes there, or accept.")
+
+    def _add_layers(self, target: Target, labels: Array, doubts: Bytes) -> None:
+        viewer = self._viewer
+        preview = Labels(
+            labels.copy(), name="Fill preview", opacity=0.4, colormap=colours_of(target.layer)
+        )
+        haze = Colormap([[1, 1, 1, 0], [1, 1, 1, 0], [1, 1, 1, 0.8]], name="doubt")
+        doubt = Image(doubts, name="Least sure", rgb=False, colormap=haze, contrast_limits=(0, 255))
+        self.preview = add_overlay(viewer, preview, target.grid)
+        self.doubt = add_overlay(viewer, doubt, target.grid)
+        viewer.layers.move(viewer.layers.index(self.strokes), len(viewer.layers))
+
+
+def _spread(
+    spreader: Spreader, strokes: Array, min_cut: bool, progress: Progress
+) -> tuple[Array, Array, Bytes] | None:
+    drawn = np.array(strokes, order="C")  # The user may go on drawing.
+    with listening(lambda _: progress("Spreading", 0.0)):
+        spread = spreader.spread(drawn, min_cut)
+    if spread is None or (spread.values == spread.values[0]).all():
+        return None
+    doubts = relabel(spreader.superpixels, (255 * spread.doubts).astype(np.int32)).astype(np.uint8)
+    return drawn, spreader.paint(spread, drawn), doubts

@@ -1,0 +1,169 @@
+"""What each tool does with the pixels that the mouse passes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .editor import Editor
+from .levels import BrushLevels
+from .objects import leaving_part, object_at
+from .overlays import Highlight
+from .prepared import Prepared
+from .target import Pixels, Target
+
+
+@dataclass
+class Gesture:
+    """From a press to its release. `whole_label` is whether Shift was held."""
+
+    target: Target
+    whole_label: bool = False
+    is_drag: bool = False
+
+
+class Tool:
+    """One gesture is `press`, a `move` for each stretch of its path, and `release`.
+
+    All that it writes is one step of undo. A ValueError ends it, with a message for the user.
+    """
+
+    def __init__(self, editor: Editor, highlight: Highlight) -> None:
+        self._editor, self._highlight = editor, highlight
+
+    def reset(self, target: Target) -> None:
+        """The tool was picked up, or the frame has changed."""
+
+    def hover(self, target: Target, pixels: Pixels) -> None:
+        """The cursor is at `pixels`, with no button down."""
+
+    def press(self, gesture: Gesture) -> None:
+        """A gesture starts."""
+
+    def move(self, gesture: Gesture, pixels: Pixels) -> None:
+        """The mouse has crossed `pixels`."""
+
+    def release(self, gesture: Gesture) -> str:
+        """End the gesture, and say what came of it."""
+        return ""
+
+
+class Brush(Tool):
+    """Fills the pieces of one `level` with the selected label, or erases them."""
+
+    def __init__(
+        self, editor: Editor, highlight: Highlight, levels: Prepared, erases: bool
+    ) -> None:
+        super().__init__(editor, highlight)
+        self._levels, self._erases = levels, erases
+        self.level = 0
+        self._lit: object = None
+        self._done: set[tuple[int, int]] = set()
+
+    def reset(self, target: Target) -> None:
+        self._lit = None
+        self._highlight.cover(target)
+        self._levels.get(target)
+
+    def hover(self, target: Target, pixels: Pixels) -> None:
+        levels: BrushLevels | None = self._levels.get(target)
+        numbers = [] if levels is None else levels.under(pixels, self.level)
+        if (numbers, self.level) != self._lit:
+            self._lit = numbers, self.level
+            self._highlight.clear()
+            if levels is not None and numbers:
+                self._highlight.add(target, levels.piece(numbers[0], self.level).pixels)
+
+    def press(self, gesture: Gesture) -> None:
+        self._done, self._lit = set(), None
+        self._highlight.clear()
+
+    def move(self, gesture: Gesture, pixels: Pixels) -> None:
+        target, layer = gesture.target, gesture.target.layer
+        levels: BrushLevels | None = self._levels.get(target)
+        if levels is None:
+            raise ValueError("The superpixels were not ready: paint that again.")
+        new = [n for n in levels.under(pixels, self.level) if (n, self.level) not in self._done]
+        if not new:
+            return
+        self._done.update((number, self.level) for number in new)
+        filled = tuple(np.hstack([levels.piece(number, self.level).pixels for number in new]))
+        if layer.preserve_labels:  # As in napari, the eraser then takes only the selected label.
+            is_free = target.values(filled) == (layer.selected_label if self._erases else 0)
+            filled = tuple(each[is_free] for each in filled)
+        self._editor.write(target, filled, 0 if self._erases else int(layer.selected_label))
+
+
+class Relabel(Tool):
+    """Gives each object that it crosses the label of the first, or deletes it."""
+
+    def __init__(self, editor: Editor, highlight: Highlight, deletes: bool) -> None:
+        super().__init__(editor, highlight)
+        self._deletes = deletes
+        self._label = self._count = 0
+
+    def press(self, gesture: Gesture) -> None:
+        self._label = self._count = 0
+
+    def move(self, gesture: Gesture, pixels: Pixels) -> None:
+        target = gesture.target
+        while True:
+            values = target.values(pixels)
+            others = np.flatnonzero((values != 0) & (values != self._label))
+            if not len(others):
+                return
+            if not (self._deletes or self._label):
+                self._label = int(values[others[0]])
+                continue
+            piece = object_at(target, _pixel(pixels, others[0]), gesture.whole_label)
+            self._editor.write(target, piece.pixels, self._label)
+            self._count += 1
+
+    def release(self, gesture: Gesture) -> str:
+        objects = f"{self._count} object{'s' * (self._count != 1)}"
+        if self._deletes:
+            return f"Deleted {objects}." if self._count else "There is no object there."
+        if self._count:
+            return f"Merged {objects} into {self._label}."
+        return "Nothing was merged: drag from one object onto another."
+
+
+class Split(Tool):
+    """Parts the object that is clicked, or the one that gets two strokes."""
+
+    _first: Pixels | None = None
+
+    def reset(self, target: Target) -> None:
+        self._first = None
+        self._highlight.cover(target)
+
+    def press(self, gesture: Gesture) -> None:
+        self._path: list[Pixels] = []
+
+    def move(self, gesture: Gesture, pixels: Pixels) -> None:
+        self._path.append(pixels)
+        if gesture.is_drag:
+            self._highlight.add(gesture.target, pixels)
+
+    def release(self, gesture: Gesture) -> str:
+        target, stroke = gesture.target, tuple(np.hstack(self._path))
+        first, self._first = self._first, None
+        if first is None and gesture.is_drag and target.values(stroke).any():
+            self._first = stroke
+            return "Now draw a stroke on the other part."
+        self._highlight.clear()
+        start = stroke if first is None else first
+        values = target.values(start)
+        labels, counts = np.unique(values[values != 0], return_counts=True)
+        if not len(labels):
+            return "There is no object there."
+        label = labels[counts.argmax()]
+        on_it = np.flatnonzero(values == label)
+        piece = object_at(target, _pixel(start, on_it[len(on_it) // 2]), gesture.whole_label)
+        part = leaving_part(target, piece, None if first is None else (first, stroke))
+        new = self._editor.unused_label()
+        self._editor.write(target, part.pixels, new)
+        return f"Split {label} into {label} and {new}."
+
+
+def _pixel(pixels: Pixels, index: int) -> tuple[int, ...]:
+    return tuple(int(each[index]) for each in pixels)
