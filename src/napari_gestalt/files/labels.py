@@ -15,7 +15,7 @@ from .replacing import StrPath
 
 __all__ = ["LabelsFile", "is_labels_file", "read_labels", "read_settings_of", "write_labels"]
 
-MOST_LOADED_BYTES = 2**31
+MOST_LOADED_BYTES = 2**30
 _MODULES = {".tif": ".labels_tiff", ".tiff": ".labels_tiff", ".zarr": ".labels_zarr"}
 
 
@@ -37,7 +37,7 @@ def write_labels(path: StrPath, file: LabelsFile) -> None:
 def read_labels(path: StrPath) -> LabelsFile:
     """Load what `write_labels` saved. A ValueError names the file and what is wrong with it.
 
-    Multiscale labels, and those over 2 GiB, come as dask arrays. Others come as a copy in memory.
+    Multiscale labels, and those over 1 GiB, come as dask arrays. Others come as a copy in memory.
     """
     path = Path(path)
     record, module = _record_of(path), _format_of(path)

@@ -107,7 +107,7 @@ def _record(tiff: tifffile.TiffFile) -> Any:
 def _stored_dtype(array: Any) -> np.dtype[Any]:
     """OME-TIFF has no integers of 64 bits."""
     if array.dtype.itemsize < 8:
-        return np.dtype(array.dtype)
+        return np.dtype(str(array.dtype))
     parts = (array[box] for box in boxes(array.shape, getattr(array, "chunks", array.shape)))
     ends = [int(end) for part in parts for end in (part.min(), part.max())]
     for dtype in map(np.dtype, ("int32", "uint32")):

@@ -50,8 +50,11 @@ def replacing_folder(path: StrPath, index: str, describe: Callable[[str], str]) 
             return
         spare = shutil.copytree(partial, target / partial.name)
         point_to(target, f"{spare.name}/")
-        for old in [each for each in target.iterdir() if each.is_dir() and each != spare]:
-            shutil.rmtree(old)
+        for old in set(target.iterdir()) - {spare, target / index}:
+            if old.is_dir():
+                shutil.rmtree(old)
+            else:
+                old.unlink()
         for new in list(partial.iterdir()):
             new.rename(target / new.name)
         point_to(target, "")
