@@ -16,6 +16,7 @@ from ..methods.table import METHODS, Method
 from .form import OptionsForm
 from .inputs import InputControls
 from .inspector import Inspector
+from .oversize import TilesButton
 from .parts import Row, Scroller, column, drop_down
 from .results import last_result, seal
 from .run import Outcome, Run
@@ -52,6 +53,7 @@ class MethodPanel(Container[Widget]):
         self.status = RunControls()
         self.slider = LevelSlider()
         self.inspector = Inspector(viewer)
+        self.tiles = TilesButton(viewer, self.status)
         self.settings = SettingsMenu(
             self.status,
             methods,
@@ -69,6 +71,7 @@ class MethodPanel(Container[Widget]):
         layout = self.native.layout()
         layout.addWidget(Scroller(controls))
         layout.addWidget(self.status.native)
+        layout.addWidget(self.tiles)
         layout.addWidget(self.slider)
         layout.addWidget(self.inspector)
         layout.addStretch()
@@ -92,6 +95,8 @@ class MethodPanel(Container[Widget]):
         self.inputs.superpixels.changed.connect(self._on_superpixels)
         for form in self.forms.values():
             self.inputs.unit_changed.connect(form.show_unit)
+            for control in form.controls.values():
+                control.changed.connect(self.tiles.withdraw)
             if "look_for" in form.controls:  # Each kind has distances of its own.
                 form.controls["look_for"].changed.connect(self._restore_form)
         viewer.layers.events.removed.connect(self._on_removed)
@@ -106,7 +111,7 @@ class MethodPanel(Container[Widget]):
     @property
     def busy(self) -> bool:
         """Whether a run is under way. Once it is not, its layer or its error is showing."""
-        return self._runner.busy
+        return self._runner.busy or self.tiles.runner.busy
 
     def run(self) -> None:
         """Start the chosen method in the background, in place of any run under way."""
@@ -118,6 +123,7 @@ class MethodPanel(Container[Widget]):
 
     def _start(self, part: str | None) -> None:
         self.cancel()
+        self.tiles.withdraw()
         try:
             source, context = self.inputs.source(), None
             if part == "region":
@@ -129,6 +135,9 @@ class MethodPanel(Container[Widget]):
                 )
             options = self.form.values()
             self._run = Run(self.form.method, source, options, part is not None, context)
+            if source.is_too_large and part is None:
+                self.tiles.offer(self._run)
+                return
         except ValueError as error:
             self.status.show_error(str(error))
             return
@@ -142,6 +151,7 @@ class MethodPanel(Container[Widget]):
     def _stop(self, message: str) -> None:
         if self.busy:
             self._runner.cancel()
+            self.tiles.runner.cancel()
             self._run = None
             self.status.show_outcome(message)
 
@@ -152,6 +162,7 @@ class MethodPanel(Container[Widget]):
         self.form.set_values(settings.plain()["options"])
 
     def _on_method(self) -> None:
+        self.tiles.withdraw()
         for form in self.forms.values():
             form.native.setVisible(form is self.form)
         self._on_superpixels()
@@ -262,6 +273,7 @@ class MethodPanel(Container[Widget]):
             self._on_level(self.slider.level)
 
     def _on_inputs(self) -> None:
+        self.tiles.withdraw()
         self._on_superpixels()
         if self._outcome is None or self._outcome.run.source.image is not self.inputs.image.value:
             self._restore_form()

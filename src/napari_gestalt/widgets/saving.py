@@ -56,6 +56,15 @@ def layer_data(file: LabelsFile) -> LayerData:
     return [file.data, *file.coarser] if file.coarser else file.data, state, "labels"
 
 
+def geometry_of(state: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of a `LabelsFile` that say where a layer with this `state` lies."""
+    return {
+        "spacing": state["scale"],
+        "units": [str(unit) for unit in state["units"]],
+        "transform": {key: state[key] for key in _TRANSFORM},
+    }
+
+
 def _paths(path: str | list[str]) -> list[str]:
     return path if isinstance(path, list) else [path]
 
@@ -83,10 +92,8 @@ def _file_of(data: Any, state: Mapping[str, Any]) -> LabelsFile:
     return LabelsFile(
         finest,
         _axes(finest, state),
-        spacing=state["scale"],
-        units=[str(unit) for unit in state["units"]],
         name=state["name"],
-        transform={key: state[key] for key in _TRANSFORM},
+        **geometry_of(state),
         classes=metadata.get(CLASSES_KEY, {}),
         settings=metadata.get(METADATA_KEY),
         features=_columns(state["features"]),

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from math import prod
 from typing import Any
 
 import numpy as np
+import psutil
 from napari.layers import Image, Labels, Layer
 
 from ..algorithms.arrays import Array, Bools
@@ -13,6 +15,10 @@ from ..methods.axes import Layout, rearrange
 from .grid import Grid, levels_of
 from .guess import guess_layer_axes, guess_level
 from .masks import labels_loader, mask_loader
+
+TOO_LARGE = "This image is too large for memory. Preview a part of it, or use a coarser level."
+_BYTES_PER_PIXEL, _BYTES_PER_SAMPLE, _BYTES_PER_LABEL = 35, 14, 8
+_MOST_LAZY_BYTES = 8e9
 
 
 def layer_layout(layer: Image, level: int, axes: str) -> Layout:
@@ -133,8 +139,22 @@ class Source:
         # Lazy, so that a time-lapse is still loaded frame by frame.
         return da.stack([da.asarray(array, name=False) for array in arrays])
 
+    @property
+    def is_too_large(self) -> bool:
+        """Whether to refuse to load this. An image that is in memory already gets more room."""
+        frame, frames = prod(self.layout.shape_of("ZYX")), self.layout.shape_of("T")[0]
+        channels = len(self.images) * prod(self.layout.shape_of("CS"))
+        needed = frame * (
+            _BYTES_PER_PIXEL + _BYTES_PER_SAMPLE * channels + _BYTES_PER_LABEL * frames
+        )
+        most = psutil.virtual_memory().total * 0.7
+        is_lazy = any(type(array) is not np.ndarray for array in self._arrays)
+        return needed > (min(most, _MOST_LAZY_BYTES) if is_lazy else most)
+
     def arguments(self) -> dict[str, Any]:
         """The arguments that describe a method's image. Slow: call it off the GUI thread."""
+        if self.is_too_large:
+            raise ValueError(TOO_LARGE)
         arguments = {
             "image": self.pixels(),
             "axes": self.axes,
