@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from .arrays import Array, Doubles, Floats, Ints
+from .arrays import Array, Bools, Doubles, Floats, Ints
 from .basins import basins
 from .components import components
 from .filters import extend_past_mask, residual_noise, smooth
@@ -143,6 +143,12 @@ def _terms(graph: RegionGraph, frame: Frame, sigma: float) -> Floats:
     )
 
 
+def is_space(sizes: Doubles) -> Bools:
+    """Which region, if any, is the space between lone cells."""
+    ordered = np.sort(sizes[sizes > 0])
+    return np.asarray(sizes > (_SPACE * ordered[-2] if len(ordered) > 2 else np.inf))
+
+
 def _eps_for(size: float, merging: Merging, frame: Frame) -> float:
     """The Eps nearest to the default at which the typical diameter is about `size`."""
     graph = merging.graph
@@ -163,8 +169,7 @@ def _eps_for(size: float, merging: Merging, frame: Frame) -> float:
         return float(levels[bisect_left(levels, least, default, len(levels) - 1, key=typical)])
     # The space between lone cells is no cell, and must not be broken up to fit the size.
     groups, sizes = regions(merging.eps)
-    is_space = len(sizes) > 2 and sizes.max() > _SPACE * np.sort(sizes)[-2]
-    of_cells = partial(typical, counted=graph.sizes * ~(is_space & (groups == sizes.argmax())))
+    of_cells = partial(typical, counted=graph.sizes * ~is_space(sizes)[groups])
     if of_cells(merging.eps) <= most:
         return merging.eps
     return float(levels[max(bisect_left(levels, most, 0, default, key=of_cells) - 1, 0)])

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from ..algorithms.frame import Frame
-from ..algorithms.membranes import prepare_membranes
+from ..algorithms.membranes import is_space, prepare_membranes
 from ..algorithms.merge_tree import MergeTree
 from ..algorithms.objects import prepare_objects
 from ..algorithms.progress import checkpoint
@@ -54,7 +54,7 @@ class Trees:
             frame.turn.pass_on()
         merging, tree, graph = self._merge(small if seen else frame, kind, seen, size)
         if seen and size and self.size is None and is_new and tree.leaf_count:
-            found = _typical(small, tree, graph)
+            found = _typical(small, kind, tree, graph)
             if not _alike(found, size):
                 # The objects themselves tell their size better than the first look did.
                 size = max(found, 2)
@@ -64,7 +64,9 @@ class Trees:
         if seen and small is not frame:
             seen = seen._replace(signal=_signal_of_whole(frame, kind, seen))
             merging, tree, graph = self._merge(frame, kind, seen, size)
-        size = merging.size or (_typical(frame, tree, graph) if seen and tree.leaf_count else None)
+        size = merging.size or (
+            _typical(frame, kind, tree, graph) if seen and tree.leaf_count else None
+        )
         findings.look_for, findings.size = kind, size and size * frame.unit
         findings.eps, findings.count = tree.eps, tree.leaf_count - tree.steps()
         if seen and frame.channel_count > 1:
@@ -139,8 +141,10 @@ class Trees:
         return Merging(labels, distance.graph, distance, distance.eps, size)
 
 
-def _typical(frame: Frame, tree: MergeTree, graph: RegionGraph) -> float:
+def _typical(frame: Frame, kind: Kind, tree: MergeTree, graph: RegionGraph) -> float:
     sizes = add_rows(graph.sizes, tree.regions(tree.steps()), tree.leaf_count)
+    if kind.endswith("membranes"):
+        sizes[is_space(sizes)] = 0
     return float(f"{typical_diameter(frame, sizes):.3g}")
 
 
