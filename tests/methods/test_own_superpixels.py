@@ -2,9 +2,11 @@ from functools import partial
 
 import numpy as np
 import pytest
-from synthetic import assert_numbered, painted, patches
+from synthetic import assert_numbered, frame_of, painted, patches
 
 import napari_gestalt as gestalt
+from napari_gestalt.algorithms.affinity import affinity_graph
+from napari_gestalt.algorithms.appearance import describe
 
 TRUTH = patches((80, 100), 2, seed=3)
 IMAGE = painted(TRUTH, channels=3)
@@ -50,3 +52,10 @@ def test_label_0_is_outside(method):
 def test_bad_superpixels_are_named(method, options, message):
     with pytest.raises(ValueError, match=message):
         method(IMAGE, **options)
+
+
+def test_a_background_with_many_specks_keeps_the_graph_sparse():
+    specks = np.zeros((1, 120, 120), np.int32)
+    specks[0, ::3, ::3] = np.arange(1, 1601).reshape(40, 40)
+    frame = frame_of(painted(patches((120, 120))))
+    assert len(affinity_graph(frame, describe(frame, specks + 1)).weights) == 2 * 1600

@@ -15,6 +15,7 @@ from .rounds import merge_in_rounds
 # How fast affinity falls with the strongest contour between two regions, the χ² of their colour
 # and texture histograms, and the hops between them. Fitted on BSDS500's train split.
 _RATES = np.array([1.0, 8.0, 3.0, 1.0])
+_HUB = 40  # Ties through a region with more neighbours would make the graph nearly complete.
 _STRONGEST = 2.0
 _SHARPNESS = 4.3
 _LEAST_SPREAD = 0.3
@@ -102,6 +103,8 @@ def _pairs_within(
             while head < tail and depths[queue[head]] <= hops:
                 node = queue[head]
                 head += 1
+                if node != source and starts[node + 1] - starts[node] > _HUB:
+                    continue
                 for entry in range(starts[node], starts[node + 1]):
                     other, barrier = neighbours[entry], max(barriers[node], strengths[entry])
                     if depths[other] == 0:
