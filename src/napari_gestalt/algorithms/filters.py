@@ -1,5 +1,7 @@
 """Smoothing that follows the pixel spacing."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from .arrays import Bools, Doubles, Floats
@@ -61,6 +63,7 @@ def bilateral(features: Floats, sigma: float, noise: float, spacing: Doubles) ->
     return features
 
 
+@lru_cache(maxsize=256)
 def _gaussian(sigma: float) -> Floats:
     radius = int(3 * sigma + 0.5)
     weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)

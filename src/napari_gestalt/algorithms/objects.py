@@ -63,7 +63,7 @@ _LEAST_OVER_NOISE = 0.38  # Six deviations.
 _PLAIN_LEVEL, _CRISP_SLOPE = 0.45, 0.6
 _REACH = 7.0  # In sizes: how far the background is felt.
 _EVEN_ODDS = 1.0
-_ROOT = 5  # Distances are this root of the odds, which keeps the rounds few.
+_ROOT = 10  # Distances are this root of the odds, which keeps the rounds few.
 _HEIGHT_BLUR, _HEIGHT_PER_LEVEL = 0.05, 0.4
 # Columns of the graph's sums; the first four are also its cues.
 _LEVEL, _VALLEY, _DEPTH, _SLOPE, _RIM, _RIM_LEVEL, _RIM_SLOPE, _EDGE = range(8)
