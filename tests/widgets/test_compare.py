@@ -2,10 +2,19 @@ import csv
 
 import numpy as np
 import pytest
+from napari.layers import Labels
 
 import napari_gestalt as gestalt
 from napari_gestalt.methods.table import METHODS
-from napari_gestalt.widgets.scores import AGREED, CONFUSED, EXTRA, MISSED, SCORES, differences
+from napari_gestalt.widgets.scores import (
+    AGREED,
+    CONFUSED,
+    EXTRA,
+    MISSED,
+    SCORES,
+    Comparison,
+    differences,
+)
 
 
 @pytest.fixture
@@ -97,3 +106,23 @@ def test_every_method_runs_into_a_grid_with_its_time(viewer, open_panel, qtbot, 
     assert (panel.sheet.rows.table["time (s)"] > 0).all()
     panel.in_grid.value = False
     assert (viewer.canvas.grid.enabled, reference.visible) == (False, True)
+
+
+def test_frames_are_scored_alone():
+    truth = Labels(np.stack([TRUTH, TRUTH]), axis_labels=("t", "y", "x"))
+    comparison = Comparison(Labels(np.stack([TRUTH, 7 * TRUTH])), [truth])
+    assert comparison.scores()["VI"] == 0
+    assert not comparison.differences().data.any()
+
+
+def test_cancel_leaves_the_layers_alone(viewer, open_panel, gate, discs, join_jobs, qtbot):
+    viewer.add_image(discs)
+    panel = open_panel("Compare")
+    panel.trying.run.native.click()
+    assert panel.busy
+    panel.trying.cancel.native.click()
+    assert not panel.busy
+    gate.set()
+    join_jobs()
+    qtbot.wait(50)
+    assert len(viewer.layers) == 1
