@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
@@ -59,7 +60,7 @@ class Job:
     base: Path
     request: Request
 
-    @property
+    @cached_property
     def is_tiled(self) -> bool:
         """Whether it takes the route through tiles to an OME-Zarr."""
         is_wanted = self.request.tiled or self.size > HUGE

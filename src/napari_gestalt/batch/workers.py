@@ -40,9 +40,9 @@ def run_jobs(
 class _Worker:
     """A process with one job at a time, so that it is known which job a death cut short."""
 
-    def __init__(self, threads: int) -> None:
-        self.pipe, far_end = multiprocessing.Pipe()
-        self.process = multiprocessing.Process(target=_serve, args=(far_end, threads), daemon=True)
+    def __init__(self, context: Any, threads: int) -> None:
+        self.pipe, far_end = context.Pipe()
+        self.process = context.Process(target=_serve, args=(far_end, threads), daemon=True)
         self.process.start()
         far_end.close()
 
@@ -62,12 +62,14 @@ class _Worker:
 
 def _on_processes(jobs: Sequence[Job], on_share: OnShare, most: int | None) -> Iterator[Outcome]:
     count = min(most or thread_count(), len(jobs))
+    # A fork, where that is the custom, starts sooner, but dask's threads would not survive it.
+    context = multiprocessing.get_context("spawn" if any(it.is_tiled for it in jobs) else None)
     waiting, deaths = deque(jobs), Counter[str]()
     busy: dict[Any, _Worker] = {}
     try:
         while waiting or busy:
             while waiting and len(busy) < count:
-                worker = _Worker(max(thread_count() // count, 1))
+                worker = _Worker(context, max(thread_count() // count, 1))
                 worker.give(waiting.popleft())
                 busy[worker.pipe] = worker
             for pipe in wait(list(busy)):

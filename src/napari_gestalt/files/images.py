@@ -1,8 +1,9 @@
 """Images in TIFF, OME-Zarr, PNG and JPEG files, with their axes and pixel size."""
 
 import re
+import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -196,11 +197,17 @@ def _positive(letters: str, steps: Sequence[float], units: Sequence[str]) -> Ste
 
 def _tiff(path: Path) -> Any:
     # Read as OME, Micro-Manager's positions are a series each, with their pixel size.
-    return tifffile.TiffFile(path, is_mmstack=False)
+    with ExitStack() as on_failure:
+        tiff = on_failure.enter_context(tifffile.TiffFile(path, is_mmstack=False))
+        _check_whole(tiff)
+        if tiff.is_shaped and len(tiff.series) == len(tiff.pages) > 1:
+            # Pages that were appended one by one are a stack, not a series each.
+            return tifffile.TiffFile(path, is_shaped=False)
+        on_failure.pop_all()
+        return tiff
 
 
 def _tiff_images(path: Path, tiff: Any) -> dict[str, ImageFile]:
-    _check_whole(tiff)
     every = [
         (number, series)
         for number, series in enumerate(tiff.series)
@@ -289,7 +296,10 @@ class _TiffPixels:
 
     @cached_property
     def _pixels(self) -> Any:
-        series = self._series or _tiff(self._path).series[self._number]
+        if (series := self._series) is None:
+            tiff = _tiff(self._path)
+            weakref.finalize(self, tiff.close)
+            series = tiff.series[self._number]
         if self._is_small:
             series.parent.filehandle.set_lock(True)
             return series.asarray(maxworkers=1)
