@@ -169,3 +169,28 @@ def test_split_changes_only_its_label_and_always_parts_it(shape, seed):
 def test_what_cannot_be_split_is_named(labels, options, message):
     with pytest.raises(ValueError, match=message):
         gestalt.split(blobs((9, 9)), labels, 1, **options)
+
+
+def two_cells(wall):
+    """A round clump, with a straight wall off its middle and a bright nucleus on each side."""
+    y, x = np.indices((80, 90))
+    radius = np.hypot(y - 40, (x - 45) / 1.1)
+    gap = np.minimum(np.abs(radius - 30), np.where(radius < 30, np.abs(x - 39), 99))
+    nuclei = (np.hypot(y - 40, x - 26) < 8) | (np.hypot(y - 40, x - 58) < 12)
+    signal = np.stack([1000 + wall * np.exp(-((gap / 2) ** 2)), 100 + 2000 * nuclei])
+    return np.random.default_rng(0).poisson(signal), radius < 30, x < 39
+
+
+@pytest.mark.parametrize("wall", [800, -800])
+def test_two_cells_are_parted_at_their_membrane(wall):
+    image, clump, is_left = two_cells(wall)
+    parted = gestalt.split(image, clump.astype(int), 1, axes="CYX")
+    assert np.mean((parted == 2)[clump] == is_left[clump]) > 0.97
+
+
+def test_a_split_does_not_cut_a_nucleus_out_of_its_cell():
+    y, x = np.indices((80, 80))
+    radius = np.hypot(y - 40, x - 40)
+    image = np.random.default_rng(0).poisson(100 + 2000 * (radius < 18))
+    parted = gestalt.split(image, (radius < 30).astype(int), 1)
+    assert 0.3 < np.mean(parted[(radius > 25) & (radius < 30)] == 2) < 0.7

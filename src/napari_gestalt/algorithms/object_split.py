@@ -1,5 +1,6 @@
 """One object in two, by a normalized cut of its pixels that follows its neck and the image."""
 
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -19,6 +20,9 @@ _MOST_NODES = 3000  # A larger object is cut on blocks of pixels.
 # Fitted on half of the pairs of nuclei in the DSB 2018 images.
 _BLUR = 0.05
 _VALLEY, _EDGE = 10.0, 0.1
+# A membrane stands out this many times more than noise, and about as far on either side.
+_MEMBRANE_NOISE, _MEMBRANE_BALANCE = 2.0, 0.5
+_ENCLOSED = 0.3  # A part with less of the surface than this, for its volume, is within the other.
 
 
 def split_object(frame: Frame, inside: Bools, guides: Array | None = None) -> Bools:
@@ -36,9 +40,20 @@ def split_object(frame: Frame, inside: Bools, guides: Array | None = None) -> Bo
     nodes = shares > 0
     features = np.stack([grid.shrink(each) for each in frame.features])
     across = 1.2 * (volume / 2) ** (1 / frame.ndim)
-    graph = _graph(features, shares, grid.spacing, across, frame.noise)
+    depths, sigma = depth(shares > 0.5, grid.spacing, across), max(_BLUR * across, 0.7)
+    level = _between_membranes(features, nodes, depths, frame.noise)
+    if level is None:
+        features = smooth(features, sigma, grid.spacing)
+        features, level = _from_surroundings(features, nodes, depths, frame.noise)
+    else:
+        features = smooth(level[None], sigma, grid.spacing)
+        level = features[0]
+    graph_of = partial(_graph, shares, depths, grid.spacing, across, sigma)
+    graph = graph_of(features, level)
     if guides is None:
         side = multilevel_cut(graph).side
+        if _is_enclosed(side, nodes):  # A nucleus was cut out of its cell: go by shape alone.
+            side = multilevel_cut(graph_of(features[:0], np.ones_like(level))).side
     else:
         stay, leave = (
             grid.shrink(np.asarray(guides == each, np.float32))[nodes] for each in (1, 2)
@@ -57,14 +72,50 @@ def split_object(frame: Frame, inside: Bools, guides: Array | None = None) -> Bo
     return leaves if 2 * leaves.sum() <= inside.sum() else inside & ~leaves
 
 
-def _graph(
-    features: Floats, shares: Floats, spacing: Doubles, across: float, noise: float
-) -> Graph:
-    """Ties between neighbours, which are weak near the surface, in valleys and across edges."""
-    nodes, sigma = shares > 0, max(_BLUR * across, 0.7)
-    depths = depth(shares > 0.5, spacing, across)
-    features = smooth(features, sigma, spacing)
-    # Level runs from 0 around the object to 1 within it, so that dark objects work as bright ones.
+def _between_membranes(
+    features: Floats, nodes: Bools, depths: Floats, noise: float
+) -> Floats | None:
+    """A level of 1 within cells and 0 on their membranes, if a channel shows one at the surface."""
+    if nodes.all():
+        return None
+    rim = _beside(nodes) & ~nodes
+    *layers, core = np.array_split(
+        features[:, nodes][:, np.argsort(depths[nodes], kind="stable")], min(nodes.sum(), 5), axis=1
+    )
+    shells = np.array([np.median(each, axis=1) for each in (features[:, rim], *layers)])
+    within, around = np.median(core, axis=1), np.median(features[:, ~nodes], axis=1)
+    inward, outward = shells - within, shells - around
+    heights = np.minimum(np.abs(inward), np.abs(outward)) * (inward * outward > 0)
+    heights *= heights > _MEMBRANE_BALANCE * np.maximum(np.abs(inward), np.abs(outward))
+    shell, channel = np.unravel_index(heights.argmax(), heights.shape)
+    if heights[shell, channel] <= _MEMBRANE_NOISE * max(noise, 1.0):
+        return None
+    level = 1 - (features[channel] - within[channel]) / inward[shell, channel]
+    return np.asarray(np.minimum(level, 1), np.float32)
+
+
+def _beside(pixels: Bools) -> Bools:
+    """`pixels` and those that share a face with them."""
+    wider = pixels.copy()
+    for axis in range(3):
+        source, view = np.moveaxis(pixels, axis, 0), np.moveaxis(wider, axis, 0)
+        view[1:] |= source[:-1]
+        view[:-1] |= source[1:]
+    return wider
+
+
+def _is_enclosed(side: Bools, nodes: Bools) -> bool:
+    surface = side[_beside(~nodes)[nodes]]
+    return any(
+        (surface == each).sum() < _ENCLOSED * len(surface) * (side == each).mean()
+        for each in (True, False)
+    )
+
+
+def _from_surroundings(
+    features: Floats, nodes: Bools, depths: Floats, noise: float
+) -> tuple[Floats, Floats]:
+    """Features in units of the object's contrast, and a level of 0 around it and 1 within it."""
     within = features[:, depths >= np.median(depths[nodes])]
     around = np.median(features[:, ~nodes], axis=1) if not nodes.all() else within.mean(axis=1)
     direction = within.mean(axis=1) - around
@@ -75,7 +126,20 @@ def _graph(
     direction /= max(float(np.linalg.norm(direction)), 1e-6)
     level = np.einsum("c,c...->...", direction, features)
     level += 1 - level[nodes].max() / 1.2 if level[nodes].max() < 1.2 else 0
+    return features, level
 
+
+def _graph(
+    shares: Floats,
+    depths: Floats,
+    spacing: Doubles,
+    across: float,
+    sigma: float,
+    features: Floats,
+    level: Floats,
+) -> Graph:
+    """Ties between neighbours, which are weak near the surface, in valleys and across edges."""
+    nodes = shares > 0
     valleys = np.maximum(curvatures(level, spacing)[1], 0) * sigma * across / 10
     valleys *= np.clip(depths / (2 * sigma), 0, 1) / np.clip(level, 0.3, 2)
     strength = np.exp(-_VALLEY * valleys) * np.clip(level, 0.1, 1.2) * (depths + 0.5) * shares

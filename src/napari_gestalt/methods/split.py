@@ -69,7 +69,7 @@ def split(
     fits = labels.dtype.kind != "b" and new <= np.iinfo(labels.dtype).max
     result = labels.astype(labels.dtype if fits else np.int32 if new < 2**31 else np.int64)
     for time in np.flatnonzero(inside.any(axis=(1, 2, 3))):
-        box = _box(inside[time])
+        box = box_around(inside[time])
         where = {"T": slice(time, time + 1), **dict(zip("ZYX", box, strict=True))}
         crop = array[tuple(where.get(axis, slice(None)) for axis in layout.axes)]  # type: ignore[index]
         frame = Stack(crop, layout.axes, spacing, None).frame(0)
@@ -84,9 +84,13 @@ def split(
     return result
 
 
-def _box(inside: Bools) -> tuple[slice, ...]:
+def box_around(inside: Bools) -> tuple[slice, ...]:
+    """The box of the true pixels of (Z, Y, X) `inside`, with the margin."""
     spans = (np.flatnonzero(inside.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1)))
-    return tuple(slice(max(each[0] - MARGIN, 0), each[-1] + 1 + MARGIN) for each in spans)
+    return tuple(
+        slice(max(int(each[0]) - MARGIN, 0), min(int(each[-1]) + 1 + MARGIN, length))
+        for each, length in zip(spans, inside.shape, strict=True)
+    )
 
 
 def _sides(strokes: Array, inside: Bools) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...algorithms.arrays import Bools
 from ...methods.axes import rearrange
-from ...methods.split import MARGIN, split
+from ...methods.split import MARGIN, box_around, split
 from .target import Box, Pixels, Target, pixels_of
 
 _FIRST_REACH = 16
@@ -49,12 +49,15 @@ def object_at(target: Target, pixel: tuple[int, ...], whole_label: bool = False)
 
 def _trimmed(target: Target, box: Box, mask: Bools) -> Piece:
     """The same pixels in their own box, with the margin that `split` looks at."""
-    pixels = pixels_of(box, mask)
+    # The search box may end closer to the object than the margin.
+    starts, stops = np.array([(span.start, span.stop) for span in box]).T
+    before, after = np.minimum(starts, MARGIN), np.minimum(target.shape - stops, MARGIN)
+    mask = np.pad(mask, np.column_stack([before, after]))
+    own, origin = box_around(mask), (starts - before).tolist()
     box = tuple(
-        slice(max(int(each.min()) - MARGIN, 0), min(int(each.max()) + 1 + MARGIN, length))
-        for each, length in zip(pixels, target.shape, strict=True)
+        slice(at + span.start, at + span.stop) for at, span in zip(origin, own, strict=True)
     )
-    return Piece(box, _drawn(box, pixels))
+    return Piece(box, mask[own])
 
 
 def _drawn(box: Box, pixels: Pixels) -> Bools:
