@@ -1,6 +1,7 @@
 """The ``gestalt`` command. What is slow to import waits until a subcommand is chosen."""
 
 import inspect
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -52,7 +53,7 @@ def main() -> None:
 
 
 def _numbers(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
-    return text and tuple(click.FLOAT.convert(each, param, ctx) for each in text.split(","))
+    return text and tuple(click.FLOAT(each, param, ctx) for each in text.split(","))
 
 
 def _shared_parameters() -> list[click.Parameter]:
@@ -91,6 +92,16 @@ def _shared_parameters() -> list[click.Parameter]:
     ]
 
 
+class _Setting(click.Option):
+    """Its help gives a range in short numbers, where click would spell out 1e15."""
+
+    def get_help_extra(self, ctx: click.Context) -> Any:
+        extra = super().get_help_extra(ctx)
+        if "range" in extra:
+            extra["range"] = re.sub(r"\d+\.0\b", lambda it: f"{float(it[0]):g}", extra["range"])
+        return extra
+
+
 def _parameter(option: "Option", text: str) -> click.Option:
     name = option.name.replace("_", "-")
     flags, kind = f"--{name}", None
@@ -102,7 +113,7 @@ def _parameter(option: "Option", text: str) -> click.Option:
         numbers: Any = click.IntRange if option.kind is int else click.FloatRange
         kind = numbers(option.limits.get("min"), option.limits.get("max"))
     metavar = None if option.choices or option.kind is bool else "NUMBER"
-    return click.Option(
+    return _Setting(
         [flags], type=kind, default=option.default, show_default=True, metavar=metavar, help=text
     )
 

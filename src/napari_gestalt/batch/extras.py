@@ -98,4 +98,4 @@ def _as_rgb(channels: Array, is_colour: bool) -> Array:
         low, high = np.percentile(finite, [0.5, 99.8]) if finite.size else (0, 0)
         shown = np.nan_to_num((values - low) / (high - low or 1)).clip(0, 1).astype(np.float32)
         picture += shown[..., None] * colours[number % len(colours)].astype(np.float32)
-    return (255 * picture.clip(0, 1)).astype(np.uint8)
+    return np.asarray(255 * picture.clip(0, 1), np.uint8)
