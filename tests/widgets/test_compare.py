@@ -108,9 +108,9 @@ def test_every_method_runs_into_a_grid_with_its_time(viewer, open_panel, qtbot, 
     assert (viewer.canvas.grid.enabled, reference.visible) == (False, True)
 
 
-def test_frames_are_scored_alone():
-    truth = Labels(np.stack([TRUTH, TRUTH]), axis_labels=("t", "y", "x"))
-    comparison = Comparison(Labels(np.stack([TRUTH, 7 * TRUTH])), [truth])
+def test_frames_are_scored_alone(truth):
+    movie = Labels(np.stack([truth, truth]), axis_labels=("t", "y", "x"))
+    comparison = Comparison(Labels(np.stack([truth, 7 * truth])), [movie])
     assert comparison.scores()["VI"] == 0
     assert not comparison.differences().data.any()
 
