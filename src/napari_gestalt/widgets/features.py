@@ -8,23 +8,26 @@ from napari.layers import Labels
 
 from ..methods.measure import Table
 
-_measured: WeakKeyDictionary[Labels, set[str]] = WeakKeyDictionary()
+MEASURED_KEY, LABEL_COLUMN_KEY = "gestalt_measured", "gestalt_label_column"
+"""In a layer's metadata: the names of the measured columns, and of the one that has the labels.
+
+napari's hover text takes the last row with a label's "index", whatever its frame. So with several
+frames, "index" is -1 throughout and the label is in a column of its own.
+"""
+
 # The user's rows outlast their labels, because an undo can bring those back.
 _own_rows: WeakKeyDictionary[Labels, Any] = WeakKeyDictionary()
-# napari's hover text takes the last row with a label's "index", whatever its frame. So with
-# several frames, "index" is -1 throughout and the label is in a column of this name.
-_label_columns: WeakKeyDictionary[Labels, str] = WeakKeyDictionary()
 
 
 def has_own_features(layer: Labels) -> bool:
     """Whether the layer has a column that is not one of our measurements."""
-    return not set(layer.features.columns) <= _measured.get(layer, set())
+    return not set(layer.features.columns) <= set(layer.metadata.get(MEASURED_KEY, ()))
 
 
 def drop_measurements(layer: Labels) -> None:
     """Empty the features of a layer that has none of its own, before its labels change."""
-    if _measured.pop(layer, None):
-        _label_columns.pop(layer, None)
+    if layer.metadata.pop(MEASURED_KEY, None):
+        layer.metadata.pop(LABEL_COLUMN_KEY, None)
         layer.features = {}
 
 
@@ -43,18 +46,20 @@ def put_measurements(layer: Labels, table: Table) -> None:
     measured = set(rows.columns)
     if own is not None:
         rows = rows.join(own, on=own.index.names)
-    _label_columns.pop(layer, None)
+    # In place, since the table measures again when it hears of new metadata.
+    layer.metadata.pop(LABEL_COLUMN_KEY, None)
     if len(np.unique(table.get("frame", ()))) > 1:
-        _label_columns[layer] = name = "label (measured)" if "label" in rows else "label"
+        name = "label (measured)" if "label" in rows else "label"
+        layer.metadata[LABEL_COLUMN_KEY] = name
         rows = rows.rename(columns={"index": name}).assign(index=-1)
         measured.add(name)
-    _measured[layer] = measured
+    layer.metadata[MEASURED_KEY] = [name for name in rows if name in measured]
     layer.features = rows
 
 
 def _by_index(layer: Labels) -> Any:
     """The features, with the label in "index" even in a time-lapse."""
-    features, name = layer.features, _label_columns.get(layer)
+    features, name = layer.features, layer.metadata.get(LABEL_COLUMN_KEY)
     if name not in features:
         return features
     return features.drop(columns="index", errors="ignore").rename(columns={name: "index"})
@@ -77,7 +82,8 @@ def _user_rows(layer: Labels, keys: list[str]) -> Any:
     import pandas as pd
 
     features, earlier = _by_index(layer), _own_rows.pop(layer, None)
-    names = [name for name in features if name not in {*_measured.get(layer, ()), *keys}]
+    ours = {*layer.metadata.get(MEASURED_KEY, ()), *keys}
+    names = [name for name in features if name not in ours]
     if not names:
         return None
     if "index" not in features:

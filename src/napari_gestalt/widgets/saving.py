@@ -11,6 +11,7 @@ from napari.layers import Labels
 
 from ..files.labels import LabelsFile, is_labels_file, read_labels, write_labels
 from .classes import CLASSES_KEY, show_colours
+from .features import LABEL_COLUMN_KEY, MEASURED_KEY
 from .guess import guess_layer_axes
 from .results import METADATA_KEY
 
@@ -36,7 +37,12 @@ def get_reader(path: str | list[str]) -> Callable[[Any], list[LayerData]] | None
 
 def layer_data(file: LabelsFile) -> LayerData:
     """What napari needs to show `file`."""
-    metadata = {METADATA_KEY: file.settings, CLASSES_KEY: file.classes}
+    metadata = {
+        METADATA_KEY: file.settings,
+        CLASSES_KEY: file.classes,
+        MEASURED_KEY: [each["name"] for each in file.features if each.get("measured")],
+        LABEL_COLUMN_KEY: next((each["name"] for each in file.features if each.get("labels")), ""),
+    }
     state: dict[str, Any] = {
         "metadata": {key: value for key, value in metadata.items() if value},
         "multiscale": bool(file.coarser),
@@ -96,7 +102,7 @@ def _file_of(data: Any, state: Mapping[str, Any]) -> LabelsFile:
         **geometry_of(state),
         classes=metadata.get(CLASSES_KEY, {}),
         settings=metadata.get(METADATA_KEY),
-        features=_columns(state["features"]),
+        features=_columns(state["features"], metadata),
         multiscale=state["multiscale"],
     )
 
@@ -124,11 +130,13 @@ def _unit(file: LabelsFile, axis: str) -> str:
     return (file.ome_unit(axis) or ("pixel",))[0]
 
 
-def _columns(features: Any) -> list[dict[str, Any]]:
+def _columns(features: Any, metadata: Mapping[str, Any]) -> list[dict[str, Any]]:
     columns = []
     for name, column in features.items():
         values = column.astype(object).where(column.notna(), None).tolist()
         columns.append({"name": name, "dtype": str(column.dtype), "values": values})
+        if name in metadata.get(MEASURED_KEY, ()):
+            columns[-1] |= {"measured": True, "labels": name == metadata.get(LABEL_COLUMN_KEY)}
         if column.dtype == "category":
             columns[-1] |= {
                 "categories": column.cat.categories.tolist(),
