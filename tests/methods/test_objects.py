@@ -104,6 +104,12 @@ def test_stained_nuclei_are_found(nucleus, tissue):
     assert object_f1(labels, TRUTH) == 1
 
 
+def test_pale_purple_nuclei_on_a_bare_slide_are_found_beside_dark_ones():
+    colours = np.array([(222, 220, 222), *[(70, 20, 110), (185, 110, 200)] * 9], float)
+    image = ndimage.gaussian_filter(colours[TRUTH], (1.5, 1.5, 0)).astype(np.uint8)
+    assert object_f1(gestalt.dbscan(image), TRUTH) == 1
+
+
 def test_the_nuclei_s_channel_is_chosen_unless_another_is_named():
     spots = balls([(y + 22, x + 22) for y, x in LONE[:5]], 3, TRUTH.shape)
     image = np.stack([np.zeros(TRUTH.shape), imaged(spots), NUCLEI])
@@ -120,6 +126,10 @@ def test_the_nuclei_s_channel_is_chosen_unless_another_is_named():
 def test_two_populations_in_two_channels_are_both_found():
     image = np.stack([imaged(TRUTH, np.arange(17) % 2 == parity) for parity in (0, 1)])
     assert object_f1(gestalt.dbscan(image, axes="CYX"), TRUTH) == 1
+
+
+def test_specks_around_one_large_cell_are_no_objects():
+    assert gestalt.dbscan(data.cell()).max() == 1
 
 
 @pytest.mark.parametrize("photo", [data.astronaut, data.coffee, data.chelsea, data.camera])

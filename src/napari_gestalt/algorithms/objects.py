@@ -143,9 +143,11 @@ class _Odds:
         diameter, _, _, level, _, over_noise, slope, _, _, deficit, elongation = terms
         # What is as large and bright as the others counts, however blurred or oddly shaped.
         is_plain = (diameter > 0.7) & (level > _PLAIN_LEVEL) & (over_noise > 0.5)
-        # So does what is round and sharp, however small or dim.
+        # So does what is round and sharp, if small or dim; a speck is both.
         is_round = (deficit < 0.05) & (elongation < 1.1) & (graph.sizes > 30)
-        is_crisp = is_round & (slope > _CRISP_SLOPE) & (over_noise > 0.6)
+        is_crisp = (
+            is_round & (slope > _CRISP_SLOPE) & (over_noise > 0.6) & (level * diameter > 0.04)
+        )
         is_likely = _log_odds(_REAL, terms) > 0
         return (is_plain | is_crisp | is_likely) & (over_noise > _LEAST_OVER_NOISE)
 

@@ -5,10 +5,11 @@ from functools import reduce
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, Bytes
 from .features import FULL_SCALE, fit_scaling, make_frame
 from .filters import extend_past_mask
 from .frame import Frame
+from .intensity import sample_pixels
 
 Channels = tuple[int, ...]
 STAIN: Channels = ()
@@ -17,6 +18,7 @@ STAIN: Channels = ()
 _DENSITY = -np.log((np.arange(256, dtype=np.float32) + 8) / 263)
 # Haematoxylin and DAB absorb red. Eosin absorbs mostly green, so some of that is taken off.
 _EOSIN = 0.3
+_PINK = 5.0  # Lab's a, in the lighter half of the image.
 
 
 def candidates(frame: Frame, dark: bool) -> list[Channels]:
@@ -29,11 +31,7 @@ def candidates(frame: Frame, dark: bool) -> list[Channels]:
 def signal(frame: Frame, dark: bool, channels: Channels) -> Frame:
     """A frame of one channel on the full scale: the greatest of `channels`, inverted if `dark`."""
     if frame.rgb is not None and channels == STAIN:
-        red, green, _ = frame.rgb
-        parts, dark = (
-            [_rescaled(frame, "stain", _DENSITY.take(red) - _EOSIN * _DENSITY.take(green))],
-            False,
-        )
+        parts, dark = [_rescaled(frame, "stain", _stain(frame, frame.rgb))], False
     elif frame.rgb is not None:
         parts = [_rescaled(frame, f"channel {channel}", frame.rgb[channel]) for channel in channels]
     else:
@@ -60,6 +58,20 @@ def signal(frame: Frame, dark: bool, channels: Channels) -> Frame:
         values, noise = _rescaled(frame, name, values)
     features = extend_past_mask(values[None], frame.inside, frame.spacing)
     return Frame(features, frame.inside, frame.spacing, frame.unit, noise=noise, whole=frame.whole)
+
+
+def _stain(frame: Frame, rgb: Bytes) -> Array:
+    """Where eosin is absent, all that is dark is stain, whatever its hue."""
+
+    def has_eosin() -> bool:
+        lightness, redness, _ = frame.features.reshape(3, -1)[
+            :, sample_pixels(frame.shape, frame.inside, 4096)
+        ]
+        return bool(np.median(redness[lightness >= np.median(lightness)]) > _PINK)
+
+    if frame.whole.settle("eosin", has_eosin):
+        return _DENSITY.take(rgb[0]) - _EOSIN * _DENSITY.take(rgb[1])
+    return np.asarray(-frame.features[0])
 
 
 def _rescaled(frame: Frame, name: str, values: Array) -> tuple[Array, float]:

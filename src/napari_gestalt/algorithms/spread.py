@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from .appearance import describe
 from .arrays import Array, Doubles, Floats, Ints
@@ -109,6 +108,8 @@ class Spreader:
 
     def _trust(self, is_drawn: Array, drawn: Doubles) -> Doubles:
         """For each two classes, from 0 to 1, how surely they differ more than neighbours do."""
+        from scipy.spatial.distance import cdist
+
         counts = drawn.sum(axis=0)
         typical = drawn.T @ self._own[is_drawn] / counts[:, None]
         chance = self._variance * (1 / np.maximum(counts, 1)[:, None] + 1 / np.maximum(counts, 1))
