@@ -70,7 +70,7 @@ def _stain(frame: Frame, rgb: Bytes) -> Array:
         return bool(np.median(redness[lightness >= np.median(lightness)]) > _PINK)
 
     if frame.whole.settle("eosin", has_eosin):
-        return _DENSITY.take(rgb[0]) - _EOSIN * _DENSITY.take(rgb[1])
+        return np.asarray(_DENSITY.take(rgb[0]) - _EOSIN * _DENSITY.take(rgb[1]))
     return np.asarray(-frame.features[0])
 
 
