@@ -10,6 +10,7 @@ from qtpy.QtGui import QMouseEvent
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication
 
+from napari_gestalt.files.settings import Settings, read_settings, write_settings
 from napari_gestalt.widgets.annotate.controls import ACTIONS, COARSER, FINER
 
 LEFT, NONE = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
@@ -445,3 +446,85 @@ def test_no_shortcut_is_one_of_naparis():
     ours = [FINER, COARSER, *(each.key for each in ACTIONS.values() if each.key)]
     assert "M" in taken
     assert len(set(ours) - taken) == len(ours)
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+def test_settings_and_the_script_give_the_preview(viewer, user, tmp_path, channels):
+    image = scene()[0]
+    user.open(image)
+    if channels == 2:
+        user.panel.inputs.channels.tick([viewer.add_image(image // 2)])
+        user.panel.inputs.image.value = viewer.layers["image"]
+    user.press("New")
+    user.press("Scribble")
+    user.drag((30, 22), (30, 48))
+    user.choose_class(1)
+    user.drag((55, 5), (55, 60))
+    panel, path = user.panel, tmp_path / "fill.toml"
+    before = panel.scribbles.preview.data.copy()
+    settings = Settings("propagate", {"solver": "min_cut", "superpixel_count": 30})
+    write_settings(path, settings)
+    panel.settings.load(path)
+    user.wait()
+    assert (panel.scribbles.preview.data != before).any()
+    panel.settings.save(tmp_path / "again.toml")
+    assert read_settings(tmp_path / "again.toml") == settings
+    panel.settings.copy()
+    exec(QApplication.clipboard().text(), names := {"viewer": viewer})
+    np.testing.assert_array_equal(names["labels"], panel.scribbles.preview.data)
+
+
+@pytest.mark.parametrize("frames", [(), (3,)])
+def test_work_goes_on_after_saving_and_reopening(viewer, user, tmp_path, frames):
+    image, labels = (np.tile(each, (*frames, 1, 1)) for each in scene())
+    now = (1,) * len(frames)
+    layer = user.open(image, labels, axis_labels=tuple("tyx"[-image.ndim :]))
+    user.press("Add class")
+    user.press("Table")
+    user.qtbot.waitUntil(lambda: "class" in layer.features, timeout=20_000)
+    layer.features = layer.features.assign(note="mine")
+    columns = set(layer.features)
+    layer.save(path := str(tmp_path / "cells.ome.tif"), plugin="napari-gestalt")
+    viewer.layers.remove(layer)
+    (layer,) = viewer.open(path, plugin="napari-gestalt")
+    user.wait()
+    rows = len(layer.features)
+    user.press("Split")
+    user.click((*now, *A))
+    assert user.message == "Split 1 into 1 and 4."
+    user.qtbot.waitUntil(lambda: len(layer.features) == rows + 1, timeout=5_000)
+    assert set(layer.features) == columns
+    assert (layer.features["note"] == "mine").sum() == rows
+    user.press("Merge")
+    user.drag((*now, *C), (*now, *A))
+    user.undo()
+    user.undo()
+    np.testing.assert_array_equal(layer.data, labels)
+
+
+@pytest.mark.parametrize("tool", ["Brush", "Split", "Merge", "Scribble"])
+@pytest.mark.parametrize("gone", ["panel", "labels", "image", "overlay", "everything"])
+def test_a_gesture_may_lose_what_it_works_on(viewer, user, layer, tool, gone):
+    before = layer.data.copy()
+    user.press(tool)
+    start, middle, end = map(user.on_screen, (C, A, FAR))
+    user.send(QEvent.Type.MouseButtonPress, start, LEFT, LEFT)
+    user.qtbot.wait(15)
+    user.send(QEvent.Type.MouseMove, middle, NONE, LEFT)
+    user.qtbot.wait(50)
+    if gone == "panel":
+        viewer.window.remove_dock_widget(user.panel)
+    elif gone == "everything":
+        viewer.layers.clear()
+    else:
+        viewer.layers.pop(["image", "labels", "overlay"].index(gone) % len(viewer.layers))
+    for pause in (15, 150):  # Before and after the panel has noticed.
+        user.qtbot.wait(pause)
+        user.send(QEvent.Type.MouseMove, end, NONE, LEFT)
+    user.send(QEvent.Type.MouseButtonRelease, end, LEFT, NONE)
+    user.wait()
+    layer.undo()
+    np.testing.assert_array_equal(layer.data, before)
+    layer.paint(C, 7)
+    layer.undo()
+    np.testing.assert_array_equal(layer.data, before)

@@ -1,7 +1,7 @@
 """The Annotate panel's controls and their arrangement. The panel connects them."""
 
 from html import escape
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import (
@@ -11,9 +11,12 @@ from qtpy.QtWidgets import (
     QLabel,
     QPushButton,
     QSlider,
+    QSpinBox,
     QWidget,
 )
 
+from ...methods.options import options_of
+from ...methods.propagate import propagate
 from ..inputs import InputControls
 from ..parts import Fold, Row, column, drop_down, heading, text_label
 from ..status import ERROR_STYLE
@@ -65,7 +68,12 @@ class Controls(QWidget):
         self.level = QSlider(Qt.Orientation.Horizontal)
         self.level.setRange(0, LEVELS - 1)
         self.level.setPageStep(1)
-        self.solver = drop_down([("Random walker", False), ("Minimum cut", True)])
+        self.solver = drop_down([("Random walker", "random_walker"), ("Minimum cut", "min_cut")])
+        self.count = QSpinBox()
+        self.count.setRange(0, int(options_of(propagate)["superpixel_count"].limits["max"]))
+        self.count.setSingleStep(1000)
+        self.count.setSpecialValueText("Auto")
+        self.count.setKeyboardTracking(False)
         self.replace = QCheckBox("Replace existing labels")
         self.classes = ClassList()
 
@@ -73,8 +81,9 @@ class Controls(QWidget):
             Row("Piece size", self.level, "Each step doubles the pieces' average size."),
             text_label(f"Press {FINER} (comma) for finer and {COARSER} (full stop) for coarser."),
         )
-        self._fill = column(
+        self.fill = column(
             Row("Spread by", self.solver, "The minimum cut takes two classes, and is smoother."),
+            Row("Superpixels", self.count, "How many to spread over. More follow finer detail."),
             self.replace,
             self.buttons["Accept"],
         )
@@ -84,7 +93,7 @@ class Controls(QWidget):
             self._grid(*TOOLS),
             self.hint,
             self._brush,
-            self._fill,
+            self.fill,
             _section("Paint with"),
             self.current,
             self.classes,
@@ -113,7 +122,7 @@ class Controls(QWidget):
         idle = "Choose a tool. Ctrl+Z undoes any gesture."
         self.hint.setText(idle if tool is None else f"{TOOLS[tool].tip} Hold Space to pan.")
         self._brush.setVisible(tool in ("Brush", "Eraser"))
-        self._fill.setVisible(tool == "Scribble")
+        self.fill.setVisible(tool == "Scribble")
 
     def show_label(self, label: int, name: str | None) -> None:
         """Say what the brush paints with. A class has a `name`."""
@@ -127,6 +136,18 @@ class Controls(QWidget):
         self.message.setText(text)
         if (style := ERROR_STYLE * is_error) != self.message.styleSheet():
             self.message.setStyleSheet(style)
+
+    def show_outcome(self, text: str) -> None:
+        """Say that something went well."""
+        self.say(text)
+
+    def show_error(self, text: str) -> None:
+        """Say that something went wrong."""
+        self.say(text, True)
+
+    def fill_options(self) -> dict[str, Any]:
+        """The options of `propagate`."""
+        return {"solver": self.solver.value, "superpixel_count": self.count.value() or None}
 
     def _grid(self, *names: str) -> QWidget:
         holder = QWidget()

@@ -18,8 +18,9 @@ from ..results import METADATA_KEY
 from ..table import ObjectTable
 from .controls import ACTIONS, COARSER, FINER, TOOLS, Controls
 from .editor import Editor, check_fits
+from .fill_settings import add_settings_menu
 from .levels import BrushLevels
-from .overlays import Highlight, active_layer
+from .overlays import Highlight, active_layer, make_canvas_current
 from .pointer import Pointer, bind_keys
 from .prepared import Prepared, warm_up_split
 from .scribbles import Scribbles
@@ -48,6 +49,7 @@ class AnnotatePanel(QWidget):
         self.highlight = highlight = Highlight(viewer)
         self.levels = Prepared(self, BrushLevels)
         self.scribbles = Scribbles(self, viewer, editor)
+        self.settings = add_settings_menu(controls, self.inputs, self.scribbles)
         self._pointer = Pointer(viewer, editor, self._aim, controls.say)
         self._brushes = [Brush(editor, highlight, self.levels, erases) for erases in (False, True)]
         self._tools: dict[str, Tool] = {
@@ -89,7 +91,6 @@ class AnnotatePanel(QWidget):
             button.clicked.connect(lambda _=False, name=name: self.do(name))
         controls.labels.changed.connect(self._choose)
         controls.level.valueChanged.connect(self._on_level)
-        controls.solver.changed.connect(self._on_solver)
         controls.classes.chosen.connect(self._select)
         for runner in (self.levels, fill.spreader):
             runner.progressed.connect(lambda stage, _: controls.say(f"{stage}…"))
@@ -139,6 +140,8 @@ class AnnotatePanel(QWidget):
         self._settle.start()
 
     def _on_layers_event(self, event: Any) -> None:
+        if event.type == "removing":
+            make_canvas_current(self)
         target = self._pointer.target
         if target is None:
             return
@@ -295,10 +298,6 @@ class AnnotatePanel(QWidget):
         for brush in self._brushes:
             brush.level = level
         self._pointer.hover()
-
-    def _on_solver(self, min_cut: bool) -> None:
-        self.scribbles.min_cut = min_cut
-        self.scribbles.update()
 
     def _on_failed(self, message: str) -> None:
         self._wants_accept, self._pointer.target = False, None

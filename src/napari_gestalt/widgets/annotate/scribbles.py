@@ -39,12 +39,13 @@ class Scribbles(QObject):
         self._target: Target | None = None
         self._shown: tuple[Array, Array] | None = None  # The strokes and the labels they gave.
         self._accepted: WeakKeyDictionary[Labels, dict[object, Array]] = WeakKeyDictionary()
-        self.min_cut = False
+        self._min_cut = False
+        self._count: int | None = None
         self.preview: Labels | None = None
         self.doubt: Image | None = None
         self._watcher = Watcher(self, viewer)
         self._watcher.edited.connect(self.update)
-        self.spreader = Prepared(self, spreader_for)
+        self.spreader = Prepared(self, lambda frame: spreader_for(frame, self._count))
         self.spreader.returned.connect(self.update)
         self.runner = Runner(self)
         self.runner.returned.connect(self._on_spread)
@@ -93,6 +94,13 @@ class Scribbles(QObject):
             move_overlay(self.strokes, Grid.of(target.layer))
         self.update()
 
+    def set_options(self, solver: str, superpixel_count: int | None) -> None:
+        """Spread as `propagate` does with these options."""
+        if superpixel_count != self._count:
+            self.spreader.forget()
+        self._min_cut, self._count = solver == "min_cut", superpixel_count
+        self.update()
+
     def update(self) -> None:
         """Spread the strokes again."""
         target, self._shown = self._target, None
@@ -101,7 +109,7 @@ class Scribbles(QObject):
             return
         if (spreader := self.spreader.get(target)) is not None:
             drawn = target.read(target.box, self.strokes.data)
-            self.runner.start(partial(_spread, spreader, drawn, self.min_cut))
+            self.runner.start(partial(_spread, spreader, drawn, self._min_cut))
 
     def accept(self, replace: bool) -> str:
         """Write the preview into the annotation, as one step of undo."""
