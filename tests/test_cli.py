@@ -1,6 +1,7 @@
 """The command, as a user runs it."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -133,10 +134,25 @@ def test_resuming_notices_settings_inputs_and_missing_outputs(here):
     assert "1 already done." in run("superpixels moved -o moved --count 20").stdout
 
 
+def test_labels_name_no_folder_and_resume_in_a_copy(here):
+    (here / "study").mkdir()
+    (here / "in").rename("study/patient")
+    run("superpixels study/patient -o study/out")
+    saved = (here / "study/out/a.labels.ome.tif").read_bytes()
+    assert not any(name.encode() in saved for name in ("patient", "study", here.name))
+    shutil.copytree("study", "copy")
+    assert "1 already done." in run("superpixels copy/patient -o copy/out").stdout
+    tifffile.imwrite("copy/patient/a.tif", IMAGE[::-1])
+    assert "1 segmented." in run("superpixels copy/patient -o copy/out").stdout
+
+
 def test_no_two_inputs_share_an_output(here):
     (here / "other").mkdir()
-    for name in ("in/A.ome.tif", "in/b.tif", "other/b.tif"):
+    for name in ("in/A.ome.tif", "in/b.tif"):
         tifffile.imwrite(name, IMAGE)
+    tifffile.imwrite("other/b.tif", IMAGE[::-1])
+    for name in ("in/b.tif", "other/b.tif"):  # As from one archive.
+        os.utime(name, (1e9, 1e9))
     with tifffile.TiffWriter("in/c d.ome.tif") as tiff:
         tiff.write(IMAGE)
         tiff.write(IMAGE[::-1])

@@ -4,7 +4,9 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from hashlib import sha256
 from importlib.metadata import version
+from os.path import commonprefix
 from pathlib import Path
 from typing import Any, Literal
 
@@ -71,6 +73,12 @@ class Job:
         """Where its labels go."""
         return self.output(ZARR if self.is_tiled else TIFF)
 
+    @property
+    def place(self) -> str:
+        """A digest of where the input lies from its outputs, so shared labels name no folder."""
+        shared = len(commonprefix([self.source.parts, self.base.parent.parts]))
+        return sha256(bytes(Path(*self.source.parts[shared:]))).hexdigest()[:16]
+
     def output(self, ending: str) -> Path:
         """The path of its output with `ending`."""
         return self.base.with_name(self.base.name + ending)
@@ -115,7 +123,7 @@ def run_job(job: Job, on_share: Callable[[float], None] | None = None) -> Outcom
 
 def _run(job: Job, report: Report) -> Outcome:
     request = job.request
-    source = {"path": str(job.source), "position": job.position, "stamp": job.stamp}
+    source = {"place": job.place, "position": job.position, "stamp": job.stamp}
     record = {**request.settings.plain(), "source": source, "version": _VERSION}
     is_done = not request.force and _is_done(job, record)
     # With labels in both formats, it is not known which a table or a picture belongs to.
@@ -153,13 +161,15 @@ def _is_done(job: Job, record: dict[str, Any]) -> bool:
         saved = read_settings_of(job.labels) or {}
     except ValueError:
         return False
-    earlier = Path(saved.get("source", {}).get("path", job.source))
-    if earlier.exists() and not earlier.samefile(job.source):
+    own = record["source"]
+    earlier = saved.get("source", own)
+    # An input that was moved keeps its stamp, and one that was edited keeps its place.
+    if all(earlier.get(key, own[key]) != own[key] for key in ("stamp", "place")):
         raise ValueError(
-            f"{job.labels.name} is the result of {earlier}: choose another folder, or --force."
+            f"{job.labels.name} is the result of another input: "
+            "choose another folder, delete it, or use --force."
         )
-    # The input may have been moved.
-    return {**saved, "source": {**saved.get("source", {}), "path": str(job.source)}} == record
+    return {**saved, "source": {**earlier, "place": own["place"]}} == record
 
 
 def _segment(

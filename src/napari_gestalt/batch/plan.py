@@ -11,6 +11,8 @@ from unicodedata import normalize
 from ..files.images import is_image, sizes_in, stem_of
 from .job import ENDINGS, Job, Outcome, Request, quieten_readers
 
+_SAMPLES, _SAMPLE_BYTES = 8, 4096
+
 
 def plan(
     inputs: Iterable[Path], output: Path, request: Request, recursive: bool = False
@@ -74,10 +76,19 @@ def _images_in(folder: Path, output: Path, recursive: bool) -> Iterator[Path]:
 
 
 def _stamp(source: Path) -> str:
-    """A digest of the size and time of a file, or of all the files in a Zarr."""
-    paths = sorted(source.rglob("*")) if source.is_dir() else [source]
-    facts = [(it.st_size, it.st_mtime_ns) for it in map(Path.stat, filter(Path.is_file, paths))]
-    return sha256(repr(facts).encode()).hexdigest()[:16]
+    """A digest of the size and time of a file, or of all the files in a Zarr, and of some bytes.
+
+    Images from one camera and one archive may well share both size and time.
+    """
+    paths = sorted(filter(Path.is_file, source.rglob("*"))) if source.is_dir() else [source]
+    facts = [(it.st_size, it.st_mtime_ns) for it in map(Path.stat, paths)]
+    digest = sha256(repr(facts).encode())
+    (size, _), largest = max(zip(facts, paths, strict=True))
+    with largest.open("rb") as file:
+        for start in range(0, size, max(size // _SAMPLES, _SAMPLE_BYTES)):
+            file.seek(start)
+            digest.update(file.read(_SAMPLE_BYTES))
+    return digest.hexdigest()[:16]
 
 
 def _bases(sources: list[tuple[Path, Path]]) -> list[Path]:

@@ -2,7 +2,6 @@
 
 from math import prod
 
-import numpy as np
 from napari.layers import Image, Labels
 
 from .grid import levels_of
@@ -40,9 +39,7 @@ def guess_layer_axes(layer: Image | Labels) -> str:
         return [axis for axis in unknown() if layer.units[axis].is_compatible_with(unit)]
 
     if has_channels and layer.rgb:
-        # napari takes any last axis of 3 or 4 for colour, but 16 bits are mostly fluorescence.
-        dtype = np.dtype(layer.dtype)
-        letters[-1] = "C" if dtype.kind in "iu" and dtype.itemsize > 1 else "S"
+        letters[-1] = "S"
     for axis, label in enumerate(layer.axis_labels):
         if letter := _LETTERS.get(label.lower().partition("(")[0].strip()):
             give(letter, [axis])
