@@ -308,3 +308,39 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_tiles(here, cluster):
         assert process.wait(120) == 0, process.stderr.read()
     assert listed() == ["big.labels.ome.zarr"]
     assert np.array_equal(labels_in("big.labels.ome.zarr"), expected)
+
+
+def test_awkward_pixels_and_names_give_the_labels_of_the_function():
+    grey = IMAGE.astype(np.float32)
+    images = {
+        "=1+1": np.where(np.indices(grey.shape)[0] < 5, np.nan, grey),
+        "it's [a] #1 %20 &": np.full_like(grey, 7),
+        "one": grey[:1, :1],
+        "half": grey.astype(np.float16),
+    }
+    for name, image in images.items():
+        tifffile.imwrite(f"in/{name}.tif", image, byteorder=">")
+    run("dbscan in -o out --csv --overlay")
+    for name, image in images.items():
+        assert np.array_equal(labels_in(f"{name}.labels.ome.tif"), gestalt.dbscan(image))
+
+
+def test_a_lack_of_memory_says_what_to_do():
+    assert "--tiled" in job.Outcome.failure("a.tif", MemoryError()).error
+
+
+def test_a_stranger_in_the_way_of_tiles_is_kept_and_named_before_any_work(here, monkeypatch):
+    monkeypatch.setattr("napari_gestalt.batch.large.segment_in_tiles", None)
+    (here / "mine.ome.zarr").mkdir()
+    (here / "mine.ome.zarr/notes.txt").touch()
+    with pytest.raises(ValueError, match="is not labels"):
+        job.segment_to_zarr(IMAGE, Settings("dbscan"), "mine.ome.zarr")
+    assert listed("mine.ome.zarr") == ["notes.txt"]
+
+
+def test_workers_start_from_a_process_that_has_used_numbas_threads():
+    tifffile.imwrite("in/b.tif", IMAGE)
+    script = "import numba, napari_gestalt.cli as cli; numba.get_num_threads(); cli.main()"
+    command = [sys.executable, "-c", script, "superpixels", "in", "-o", "out"]
+    subprocess.run(command, check=True, env={**os.environ, "NUMBA_NUM_THREADS": "2"})
+    assert len(listed()) == 2

@@ -1,5 +1,6 @@
 import dask.array as da
 import numpy as np
+import pytest
 
 import napari_gestalt as gestalt
 from napari_gestalt.widgets import source
@@ -40,3 +41,24 @@ def test_tiles_give_a_layer_and_a_file_that_lie_on_the_image(
         )
         assert np.allclose(layer.data_to_world((30, 40)), image.data_to_world((30, 40)))
         assert layer.units == image.units
+
+
+@pytest.mark.parametrize("axes", ["TYX", "ZYX", "YXS", "CYX", "TCYX"])
+def test_tiles_keep_every_kind_of_axis(
+    viewer, open_panel, press_run, finish, discs, tmp_path, monkeypatch, axes
+):
+    monkeypatch.setattr(source, "_MOST_LAZY_BYTES", 1000)
+    image = np.stack([np.roll(discs, step, 1) for step in range(3)], -1 if "S" in axes else 0)
+    image = np.stack([image, image[:, ::-1]]) if len(axes) == 4 else image
+    names = list(axes.replace("S", ""))
+    layer = viewer.add_image(da.from_array(image), axis_labels=names, translate=[4] * len(names))
+    panel = open_panel("Objects (DBSCAN)")
+    press_run(panel)
+    panel.tiles.start(str(tmp_path / "big.ome.zarr"))
+    finish(panel)
+    (opened,) = viewer.open(tmp_path / "big.ome.zarr", plugin="napari-gestalt")
+    for result in (panel.tiles.result, opened):
+        labels = np.asarray(result.data[0] if result.multiscale else result.data)
+        assert np.array_equal(labels.squeeze(), gestalt.dbscan(image, axes=axes))
+        assert np.allclose(result.translate[-2:], layer.translate[-2:])
+        assert result.ndim == panel.tiles.result.ndim

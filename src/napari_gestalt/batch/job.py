@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
 from importlib.metadata import version
-from os.path import commonprefix
 from pathlib import Path
 from typing import Any, Literal
 
@@ -76,8 +75,8 @@ class Job:
     @property
     def place(self) -> str:
         """A digest of where the input lies from its outputs, so shared labels name no folder."""
-        shared = len(commonprefix([self.source.parts, self.base.parent.parts]))
-        return sha256(bytes(Path(*self.source.parts[shared:]))).hexdigest()[:16]
+        shared = next(filter(self.base.is_relative_to, self.source.parents), self.source.anchor)
+        return sha256(bytes(self.source.relative_to(shared))).hexdigest()[:16]
 
     def output(self, ending: str) -> Path:
         """The path of its output with `ending`."""
@@ -96,7 +95,10 @@ class Outcome:
     def failure(cls, name: str, error: Exception) -> "Outcome":
         """The outcome of a job that raised `error`."""
         text = getattr(error, "strerror", None) or str(error)
-        if not text or isinstance(error, LookupError):
+        if isinstance(error, MemoryError):
+            methods = ", ".join(_tiled_methods())
+            text = f"There is not enough memory: crop it, or use --tiled with one of {methods}."
+        elif not text or isinstance(error, LookupError):
             text = f"It cannot be read or segmented ({error!r})."
         return cls(name, "failed", " ".join(text.split()))
 

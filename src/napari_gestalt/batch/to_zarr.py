@@ -9,9 +9,10 @@ from uuid import uuid4
 from zlib import crc32
 
 from ..files.labels import LabelsFile, write_labels
+from ..files.labels_zarr import check_replaceable
 from ..files.replacing import StrPath
 from ..files.settings import Settings
-from ..methods.axes import Layout
+from ..methods.axes import Layout, rearrange
 from ..methods.report import Report
 
 
@@ -31,6 +32,7 @@ def segment_to_zarr(
     """
     from .large import segment_in_tiles
 
+    check_replaceable(Path(path))  # Now, and not after hours of work.
     with _scratch_for(Path(path)) as scratch:
         labels = segment_in_tiles(
             settings.method, image, settings.options, scratch, report=report, **inputs_of(settings)
@@ -50,16 +52,18 @@ def labels_file(
     settings: Settings,
     unit: str | None,
     record: Mapping[str, Any] | None = None,
+    axes: str | None = None,
     **saved: Any,
 ) -> LabelsFile:
-    """`labels` of an image with `layout`, ready to be written."""
+    """`labels` of an image with `layout`, ready to be written along their own or other `axes`."""
+    axes = axes or layout.label_axes
     steps = dict(zip(layout.spatial_axes, settings.spacing or (), strict=False))
     described: dict[str, Any] = {
-        "spacing": [steps.get(axis) for axis in layout.label_axes],
-        "units": [unit if axis in steps else None for axis in layout.label_axes],
+        "spacing": [steps.get(axis) for axis in axes],
+        "units": [unit if axis in steps else None for axis in axes],
         "settings": record or settings.plain(),
     }
-    return LabelsFile(labels, layout.label_axes, **(described | saved))
+    return LabelsFile(rearrange(labels, layout.label_axes, axes), axes, **(described | saved))
 
 
 def remove_scratch(path: Path) -> None:

@@ -1,7 +1,6 @@
 """Jobs on local processes or on a cluster, either of which may lose a worker."""
 
 import multiprocessing
-import os
 import signal
 import sys
 import time
@@ -101,8 +100,8 @@ def _serve(pipe: Any, threads: int) -> None:
     # Ctrl+C is the parent's to handle. It ends its workers in a way that lets them tidy up.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    os.environ["NUMBA_NUM_THREADS"] = str(threads)
-    numba.config.reload_config()
+    # Not through the environment: in a fork of a process that used its threads, numba refuses.
+    numba.config.NUMBA_NUM_THREADS = threads
     parent, last_news = multiprocessing.parent_process(), time.monotonic()
     assert parent is not None
 

@@ -148,7 +148,10 @@ def _zarr_images(path: Path) -> dict[str, ImageFile]:
     def ome(group: Any) -> Any:
         return group.attrs.get("ome", group.attrs)
 
-    root: Any = zarr.open(path, mode="r")
+    try:
+        root: Any = zarr.open(path, mode="r")
+    except zarr.errors.GroupNotFoundError:
+        raise ValueError("It holds no OME-Zarr image.") from None
     if isinstance(root, zarr.Array):
         return {"": ImageFile(root, "?" * root.ndim)}
     if "multiscales" in ome(root):

@@ -17,14 +17,19 @@ _AXIS_TYPES = {"T": "time", "C": "channel"}
 
 def write(path: Path, file: LabelsFile, data: Any) -> None:
     """Save `file`, whose pixels are `data` in the stored order."""
+    check_replaceable(path)
+    count = level_count(data.shape, file.multiscale)
+    with replacing_folder(path, _INDEX, partial(_index, file, count)) as folder:
+        store_levels(folder, data, file.stored_axes, count)
+
+
+def check_replaceable(path: Path) -> None:
+    """A ValueError if writing to `path` would destroy anything but our own labels."""
     if path.exists() and (path.is_file() or any(path.iterdir())):
         if read_record(path) is None:
             raise ValueError(f"{path.name} exists, and is not labels that napari-gestalt saved.")
         if strangers := [each.name for each in path.iterdir() if not _is_ours(each.name)]:
             raise ValueError(f"{path.name} also holds “{strangers[0]}”, which would be lost.")
-    count = level_count(data.shape, file.multiscale)
-    with replacing_folder(path, _INDEX, partial(_index, file, count)) as folder:
-        store_levels(folder, data, file.stored_axes, count)
 
 
 def read_record(path: Path) -> Any:

@@ -61,11 +61,13 @@ class TilesButton(QPushButton):
         """Do the offered run in the background, into the OME-Zarr at `path`."""
         assert self._run is not None
         run, grid = self._run, self._run.source.grid().last(len(self._run.source.placed_axes))
-        saved: dict[str, Any] = {"name": f"{run.source.image.name} {run.kind}"}
-        if run.source.placed_axes == run.source.layout.label_axes:
-            # A layer knows best how a grid is written down.
-            grid.apply(sample := Labels(np.zeros((1,) * len(grid.scale), np.uint8)))
-            saved |= geometry_of(sample.as_layer_data_tuple()[1])
+        # A layer knows best how a grid is written down.
+        grid.apply(sample := Labels(np.zeros((1,) * len(grid.scale), np.uint8)))
+        saved = {
+            "name": f"{run.source.image.name} {run.kind}",
+            "axes": run.source.placed_axes.replace("S", "C"),
+            **geometry_of(sample.as_layer_data_tuple()[1]),
+        }
         self.withdraw()
         self._status.show_progress("Reading", 0.0)
         self.runner.start(partial(_segment, run, Path(path), saved))
@@ -79,17 +81,16 @@ class TilesButton(QPushButton):
     def _on_returned(self, result: tuple[Outcome, LabelsFile, Path]) -> None:
         outcome, file, path = result
         try:
-            placed = [outcome.run.source.place(level) for level in (file.data, *file.coarser)]
+            grid = outcome.run.source.grid().last(len(file.axes))
         except ValueError as error:
             self._status.show_error(f"Saved {path.name}. {error}")
             return
-        levels = [data for data, _ in placed]
         self.result = Labels(
-            levels if file.coarser else levels[0],
+            [file.data, *file.coarser] if file.coarser else file.data,
             name=file.name,
             metadata={METADATA_KEY: outcome.settings},
         )
-        placed[0][1].apply(self.result)
+        grid.apply(self.result)
         self._viewer.add_layer(self.result)
         self._status.show_outcome(f"{outcome.summary()}. Saved as {path.name}.")
 
