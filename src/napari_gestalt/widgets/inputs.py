@@ -18,7 +18,7 @@ from ..methods.options import options_of
 from ..methods.table import FUNCTIONS
 from .grid import Grid, levels_of
 from .guess import guess_layer_axes, guess_level
-from .parts import CheckList, Row, column, drop_down, parse_number, text_label
+from .parts import CheckList, Row, column, drop_down, make_canvas_current, parse_number, text_label
 from .results import INSPECTION_KEY
 from .source import Source, layer_layout, layer_spacing, unit_symbol
 
@@ -183,6 +183,8 @@ class InputControls(QWidget):
         self.refresh()
 
     def _on_layers_event(self, event: Any) -> None:
+        if event.type == "removing":
+            make_canvas_current(self)
         if event.type in LIST_EVENTS or (
             event.type in _LAYER_EVENTS and any(isinstance(s, Image) for s in event.sources)
         ):

@@ -5,12 +5,14 @@ from typing import Any
 
 from magicgui.widgets import ComboBox, Widget
 from qtpy.QtCore import QEvent, QSize, Qt, Signal  # type: ignore[attr-defined]
-from qtpy.QtWidgets import (
+from qtpy.QtWidgets import (  # type: ignore[attr-defined]
     QCheckBox,
     QComboBox,
     QFrame,
     QHBoxLayout,
     QLabel,
+    QMainWindow,
+    QOpenGLWidget,
     QPushButton,
     QScrollArea,
     QSizePolicy,
@@ -64,6 +66,20 @@ def show_below(viewer: Any, widget: QWidget, name: str) -> None:
     dock = widget.parentWidget() or viewer.window.add_dock_widget(widget, name=name, area="bottom")
     dock.show()
     widget.show()
+
+
+def make_canvas_current(docked: QWidget) -> None:
+    """Call this before a layer is removed from the window that `docked` is in.
+
+    napari then flushes its drawing into whichever OpenGL context is current. If that is not the
+    canvas's, the next edit of a Labels layer can crash the process.
+    """
+    window = docked.parent()
+    while window is not None and not isinstance(window, QMainWindow):
+        window = window.parent()
+    if window is not None and (centre := window.centralWidget()) is not None:
+        for canvas in centre.findChildren(QOpenGLWidget):
+            canvas.makeCurrent()
 
 
 def parse_number(text: str, kind: type, name: str) -> Any:

@@ -19,7 +19,7 @@ from ..methods.table import Method
 from .form import OptionsForm
 from .grid import Grid
 from .inputs import LIST_EVENTS, listed, named, offer
-from .parts import Row, column, drop_down
+from .parts import Row, column, drop_down, make_canvas_current
 from .results import METADATA_KEY
 from .runner import Progress, Runner
 from .script import layer_source, script
@@ -84,6 +84,8 @@ class CutPointsPanel(QWidget):
         return script("cut_points", [points], self.form.values())
 
     def _on_layers_event(self, event: Any) -> None:
+        if event.type == "removing":
+            make_canvas_current(self)
         if event.type in LIST_EVENTS:
             self._list_layers()
 

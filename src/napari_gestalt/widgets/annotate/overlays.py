@@ -6,7 +6,6 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Labels, Layer
 from napari.utils import CyclicLabelColormap, DirectLabelColormap
-from qtpy.QtWidgets import QMainWindow, QOpenGLWidget, QWidget  # type: ignore[attr-defined]
 
 from ..grid import Grid
 from ..results import INSPECTION_KEY
@@ -36,20 +35,6 @@ def remove_overlay(viewer: ViewerModel, layer: Layer | None) -> None:
         viewer.layers.remove(layer)
         if active is not None and active is not layer:
             viewer.layers.selection.active = active
-
-
-def make_canvas_current(docked: QWidget) -> None:
-    """Call this before a layer is removed from the window that `docked` is in.
-
-    napari then flushes its drawing into whichever OpenGL context is current. If that is not the
-    canvas's, the next edit of a Labels layer can crash the process.
-    """
-    window = docked.parent()
-    while window is not None and not isinstance(window, QMainWindow):
-        window = window.parent()
-    if window is not None and (centre := window.centralWidget()) is not None:
-        for canvas in centre.findChildren(QOpenGLWidget):
-            canvas.makeCurrent()
 
 
 def move_overlay(layer: Layer, grid: Grid) -> None:

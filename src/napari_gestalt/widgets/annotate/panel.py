@@ -20,7 +20,7 @@ from .controls import ACTIONS, COARSER, FINER, TOOLS, Controls
 from .editor import Editor, check_fits
 from .fill_settings import add_settings_menu
 from .levels import BrushLevels
-from .overlays import Highlight, active_layer, make_canvas_current
+from .overlays import Highlight, active_layer
 from .pointer import Pointer, bind_keys
 from .prepared import Prepared, warm_up_split
 from .scribbles import Scribbles
@@ -140,8 +140,6 @@ class AnnotatePanel(QWidget):
         self._settle.start()
 
     def _on_layers_event(self, event: Any) -> None:
-        if event.type == "removing":
-            make_canvas_current(self)
         target = self._pointer.target
         if target is None:
             return
