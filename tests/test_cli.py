@@ -344,3 +344,8 @@ def test_workers_start_from_a_process_that_has_used_numbas_threads():
     command = [sys.executable, "-c", script, "superpixels", "in", "-o", "out"]
     subprocess.run(command, check=True, env={**os.environ, "NUMBA_NUM_THREADS": "2"})
     assert len(listed()) == 2
+
+
+def test_an_output_that_cannot_be_written_is_named(here):
+    (here / "taken").touch()
+    assert "taken" in run("superpixels in -o taken/out", status=1).stderr

@@ -95,6 +95,9 @@ class Outcome:
     def failure(cls, name: str, error: Exception) -> "Outcome":
         """The outcome of a job that raised `error`."""
         text = getattr(error, "strerror", None) or str(error)
+        path = getattr(error, "filename", None)
+        if path and Path(str(path)).name != Path(name).name:  # The output may be to blame.
+            text = f"{text}: {path}"
         if isinstance(error, MemoryError):
             methods = ", ".join(_tiled_methods())
             text = f"There is not enough memory: crop it, or use --tiled with one of {methods}."
