@@ -61,7 +61,8 @@ class Stack:
         if (pixels := prod(self.layout.shape_of("ZYX"))) > self.most_pixels:
             raise ValueError(
                 f"One frame has {pixels:,} pixels, over the limit of {self.most_pixels:,}: "
-                "crop it, use a coarser level, or work in tiles with the gestalt command."
+                "crop it, or use a coarser level. superpixels, dbscan, bipartition and "
+                "normalized_cut can also work in tiles, through the gestalt command."
             )
         self.spacing, self.unit = self.layout.standard_spacing(spacing)
         self._mask = None if mask is None else self.layout.standard_mask(mask)
