@@ -18,7 +18,6 @@ from .kernels import in_chunks, kernel
 _HARMLESS_NOISE, _NOISE_PER_SIGMA, _MOST_SIGMA = 3.0, 7.0, 1.5
 REACH = 8
 """In steps, how far a pixel can sway the superpixels: a cell or two at each iteration."""
-_ITERATIONS = 3
 _SAMPLES = 64
 _LANES = 64  # Blocks are a multiple of this long, so that vector loops have no remainder.
 _BLOCK = 1024
@@ -47,7 +46,7 @@ def step_for(frame: Frame, count: int) -> float:
     return step
 
 
-def slic(frame: Frame, step: float, compactness: float) -> Ints:
+def slic(frame: Frame, step: float, compactness: float, iterations: int = 3) -> Ints:
     """Label the frame with connected superpixels about `step` wide, in O(pixels).
 
     The squared distance to a centre is that of the features, plus
@@ -72,7 +71,7 @@ def slic(frame: Frame, step: float, compactness: float) -> Ints:
     scale = np.array([frame.spacing * compactness / step, origin], np.float32)
     inside = np.ones((0, 0, 0), bool) if frame.inside is None else frame.inside
     centres, is_live = _fit_centres(
-        features, inside, grid, bounds, scale, min(_SAMPLES, ceil(cell_size))
+        features, inside, grid, bounds, scale, min(_SAMPLES, ceil(cell_size)), iterations
     )
     labels = np.empty(frame.shape, np.int32)
     work = labels.size * (frame.ndim - 1 + len(features) // 3)
@@ -96,7 +95,13 @@ def _grid(shape: tuple[int, ...], spacing: Doubles, step: float) -> Longs:
 
 
 def _fit_centres(
-    features: Floats, inside: Bools, grid: Longs, bounds: Longs, scale: Floats, count: int
+    features: Floats,
+    inside: Bools,
+    grid: Longs,
+    bounds: Longs,
+    scale: Floats,
+    count: int,
+    iterations: int,
 ) -> tuple[Floats, Bools]:
     """Each cell's centre, as scaled position and features, and whether it has any pixels."""
     cells = int(grid.prod())
@@ -123,7 +128,7 @@ def _fit_centres(
     )
     owners = np.arange(cells, dtype=np.int32).repeat(count).reshape(cells, count)
     nearest = np.empty_like(owners)
-    for _ in range(_ITERATIONS):
+    for _ in range(iterations):
         in_chunks(
             _label_samples,
             cells,

@@ -17,6 +17,7 @@ from .report import Findings, Report
 
 _USUAL_WIDTH = 20
 _LEAST_COUNT = 100
+_ITERATIONS = 4  # One more than where superpixels are only a first stage.
 
 
 @checked
@@ -25,7 +26,7 @@ def superpixels(
     *,
     count: Count = None,
     size: Size = None,
-    compactness: Annotated[float, {"min": 0.1, "max": 1000.0}] = 12.0,
+    compactness: Annotated[float, {"min": 0.1, "max": 1000.0}] = 11.0,
     smoothing: Annotated[float, {"min": 0.0, "max": 20.0}] = 0.0,
     axes: str | None = None,
     spacing: Spacing = None,
@@ -87,7 +88,7 @@ def superpixels(
                 features = bilateral(part.features, smoothing, part.noise, part.spacing)
                 part = replace(part, features=features)
             checkpoint("Superpixels")
-            return slic(part, step, compactness), None
+            return slic(part, step, compactness, _ITERATIONS), None
 
         return gather(frame, stage, REACH * step + 3 * smoothing)[0]
 
