@@ -4,12 +4,12 @@ The inputs are generated, and no constant was fitted on them. The widgets need a
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
 import threading
 import time
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
@@ -56,7 +56,7 @@ def peer_of(method, image, axes):
     channel_axis = 0 if axes == "CYX" else None
     grey = image[0] if axes == "CYX" else image
     columns = image.reshape(-1, grey.size).T
-    count, is_small = grey.size // 20**grey.ndim, image.size < 100_000
+    count, is_small = grey.size // 20**grey.ndim, image.size < 100_000 and axes == "YX"
     return {
         "superpixels": partial(segmentation.slic, image, count, 0.1, channel_axis=channel_axis),
         "dbscan": partial(objects.otsu, grey, None, 1, 6),
@@ -81,7 +81,7 @@ def watched(work):
         while not done.wait(0.01):
             sizes.append(process.memory_info().rss)
 
-    watcher = threading.Thread(target=watch)
+    watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
     start = time.perf_counter()
     work()
@@ -130,7 +130,7 @@ def by_widget(method, image, axes):
 
 
 def by_command(method, image, axes):
-    """From the start of the process to the saved file; the memory is all of the process's."""
+    """From the start of the process to the saved file; the memory is its largest process's."""
     with tempfile.TemporaryDirectory() as folder:
         tifffile.imwrite(
             path := Path(folder, "image.tif"), image, imagej=True, metadata={"axes": axes}
@@ -144,14 +144,17 @@ def by_command(method, image, axes):
             "--output",
             Path(folder, "out"),
         ]
-        start = time.perf_counter()
-        with subprocess.Popen(
-            command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        ) as child:
-            _, status, usage = os.wait4(child.pid, 0)
-        if status:
+        start, peak = time.perf_counter(), 0
+        with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
+            while child.poll() is None:
+                time.sleep(0.02)
+                with suppress(psutil.NoSuchProcess):
+                    peak = max(
+                        peak, *(each.memory_info().rss for each in (child, *child.children()))
+                    )
+        if child.returncode:
             raise RuntimeError(f"gestalt {method} failed.")
-        return time.perf_counter() - start, usage.ru_maxrss / 1e3
+        return time.perf_counter() - start, peak / 1e6
 
 
 INTERFACES = {"function": by_function, "peer": by_peer, "widget": by_widget, "command": by_command}
