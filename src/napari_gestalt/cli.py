@@ -1,8 +1,13 @@
 """The ``gestalt`` command. What is slow to import waits until a subcommand is chosen."""
 
+import atexit
+import gc
 import inspect
 import re
+from contextlib import closing
 from dataclasses import replace
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -50,6 +55,21 @@ def main() -> None:
       gestalt dbscan images/ --output out/
       gestalt run settings.toml plate/ --output out/
     """
+
+
+@cache
+def _load_methods() -> None:
+    """Import numba and the rest, out of sight of the garbage collector.
+
+    Its searches of their objects, as they load and again at exit, took a third of a short run.
+    """
+    gc.disable()
+    try:
+        import_module(".batch.workers", __package__)
+        gc.freeze()
+    finally:
+        gc.enable()
+    atexit.register(gc.freeze)
 
 
 def _numbers(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
@@ -119,6 +139,7 @@ def _parameter(option: "Option", text: str) -> click.Option:
 
 
 def _method_command(name: str) -> click.Command:
+    _load_methods()
     from .files.settings import Settings
     from .methods.options import help_of, options_of
     from .methods.table import METHODS
@@ -138,6 +159,7 @@ def _method_command(name: str) -> click.Command:
 @main.command(params=[click.Argument(["settings"], type=Path), *_shared_parameters()])
 def run(settings: Path, **given: Any) -> None:
     """Segment with the method and options in a settings file."""
+    _load_methods()
     from .files.settings import read_settings
 
     try:
@@ -158,10 +180,9 @@ def _segment(
     scheduler: str | None,
     **given: Any,
 ) -> None:
-    from tqdm import tqdm
-
     from .batch.job import Request
     from .batch.plan import plan
+    from .batch.terminal import Tally
     from .batch.workers import run_jobs
 
     changes = {key: given.pop(key, None) for key in ("options", "axes", "spacing", "per_plane")}
@@ -171,32 +192,15 @@ def _segment(
     except (ValueError, OSError) as error:
         raise click.UsageError(str(error)) from None
 
-    counts = {"segmented": 0, "already done": 0, "failed": len(refused)}
-    for outcome in refused:
-        click.echo(f"{outcome.name}: {outcome.error}", err=True)
-    shares: dict[str, float] = {}
-    layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
-    with tqdm(total=len(todo), bar_format=layout, disable=None, leave=False, miniters=0) as bar:
-
-        def advance(name: str, share: float) -> None:
-            bar.set_postfix_str(name, refresh=False)
-            bar.update(min(share - shares.get(name, 0), len(todo) - bar.n))
-            shares[name] = share
-
-        try:
-            for number, outcome in enumerate(run_jobs(todo, advance, jobs, scheduler), 1):
-                advance(outcome.name, 1)
-                counts[outcome.state] += 1
-                with bar.external_write_mode():
-                    start = "" if outcome.error else f"[{number}/{len(todo)}] "
-                    line = f"{start}{outcome.name}: {outcome.error or outcome.state}"
-                    click.echo(line, err=bool(outcome.error))
-        except ConnectionError as error:
-            raise click.ClickException(str(error)) from None
-        except KeyboardInterrupt:
-            bar.close()
-            click.echo("Stopped. Run the same command to go on from here.", err=True)
-            raise SystemExit(130) from None
-    click.echo(", ".join(f"{count} {state}" for state, count in counts.items() if count) + ".")
-    if counts["failed"]:
+    try:
+        with closing(Tally(len(todo), refused)) as tally:
+            for outcome in run_jobs(todo, tally.advance, jobs, scheduler):
+                tally.add(outcome)
+    except ConnectionError as error:
+        raise click.ClickException(str(error)) from None
+    except KeyboardInterrupt:
+        click.echo("Stopped. Run the same command to go on from here.", err=True)
+        raise SystemExit(130) from None
+    click.echo(tally.summary())
+    if tally.counts["failed"]:
         raise SystemExit(1)

@@ -7,7 +7,7 @@ import tifffile
 import zarr
 from PIL import Image
 
-from napari_gestalt.files import images
+from napari_gestalt.files import images_tiff
 from napari_gestalt.files.images import opened, sizes_in
 
 STACK = np.random.default_rng(0).integers(0, 60_000, (6, 2, 20, 30), np.uint16)
@@ -93,6 +93,12 @@ def test_a_photo_is_turned_upright(tmp_path):
         check(tmp_path / "a.JPG", np.rot90(np.asarray(stored), -1), "YX")
 
 
+def test_a_large_photo_is_not_taken_for_an_attack(tmp_path, monkeypatch):
+    Image.fromarray(BYTES).save(tmp_path / "a.jpg")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
+    assert read(tmp_path / "a.jpg")[0].shape == BYTES.shape
+
+
 def add_pyramid(group, data):
     levels = [
         {"path": str(n), "coordinateTransformations": [{"type": "scale", "scale": [2**n] * 2}]}
@@ -122,7 +128,7 @@ def test_the_fields_of_a_plate(tmp_path):
 
 @pytest.mark.parametrize("how", [{"byteorder": ">"}, {"tile": (16, 16), "compression": "zlib"}])
 def test_a_large_tiff_is_read_in_parts_by_any_process(tmp_path, monkeypatch, how):
-    monkeypatch.setattr(images, "_SMALL_BYTES", 0)
+    monkeypatch.setattr(images_tiff, "_SMALL_BYTES", 0)
     tifffile.imwrite(tmp_path / "a.tif", STACK, **how)
     with opened(tmp_path / "a.tif") as found:
         (image,) = found.values()

@@ -23,6 +23,7 @@ from napari_gestalt.files.labels import (
     read_settings_of,
     write_labels,
 )
+from napari_gestalt.files.units import LENGTHS, TIMES
 
 ENDINGS = [".ome.tif", ".ome.zarr"]
 SAMPLE = LabelsFile(
@@ -111,11 +112,12 @@ def test_tiff_follows_the_ome_schema(tmp_path):
     np.testing.assert_array_equal(tifffile.imread(path), SAMPLE.data.swapaxes(0, 1))
 
 
-@pytest.mark.parametrize("unit", [*labels_record._LENGTHS, *labels_record._TIMES, "pixel", None])
+@pytest.mark.parametrize("unit", [*(LENGTHS | TIMES).values(), "pixel", None])
 def test_every_unit_is_valid_in_a_tiff(tmp_path, unit):
     write_labels(tmp_path / "a.ome.tif", replace(SAMPLE, units=[unit] * 4))
     pixels = ome_types.from_tiff(tmp_path / "a.ome.tif", validate=True).images[0].pixels
-    assert pixels.physical_size_x_unit.value == labels_record._LENGTHS.get(unit, "pixel")
+    is_length = unit in LENGTHS.values()
+    assert LENGTHS.get(pixels.physical_size_x_unit.value) == (unit if is_length else None)
 
 
 def test_zarr_follows_the_ome_specification(tmp_path):

@@ -93,7 +93,7 @@ def _as_rgb(channels: Array, is_colour: bool) -> Array:
     colours = np.eye(3) if is_colour else _CHANNEL_COLOURS if len(channels) > 1 else np.ones((1, 3))
     picture = np.zeros((*channels.shape[1:], 3), np.float32)
     for number, channel in enumerate(channels):
-        values = channel.astype(np.float32)
+        values = channel.astype(np.result_type(channel.dtype, np.float32))
         finite = values[np.isfinite(values)]
         low, high = np.percentile(finite, [0.5, 99.8]) if finite.size else (0, 0)
         shown = np.nan_to_num((values - low) / (high - low or 1)).clip(0, 1).astype(np.float32)

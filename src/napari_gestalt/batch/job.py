@@ -4,19 +4,22 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
-from ..files.images import ImageFile, opened
-from ..files.labels import read_labels, read_settings_of, write_labels
+from ..files.images import opened
+from ..files.images_record import ImageFile
+from ..files.labels import read_labels, write_labels
+from ..files.replacing import check_writable
 from ..files.settings import Settings
 from ..files.tables import write_csv
-from ..methods.axes import load
+from ..methods.axes import Layout, load
 from ..methods.report import Report
 from ..methods.table import METHODS
 from .extras import measure_in_blocks, write_overlay
+from .memory import TILED_METHODS, needed_bytes, usable_bytes
+from .resume import is_current, place_of
 from .to_zarr import inputs_of, labels_file, segment_to_zarr
 
 ENDINGS = TIFF, ZARR, TABLE, OVERLAY = (
@@ -29,6 +32,7 @@ HUGE = 2**27
 """An image with more values than this goes in tiles, if its method can."""
 
 _VERSION = version("napari-gestalt")
+_USE_TILES = f"use --tiled with one of {', '.join(TILED_METHODS)}"
 
 
 @dataclass(frozen=True)
@@ -42,8 +46,8 @@ class Request:
     force: bool = False
 
     def __post_init__(self) -> None:
-        if self.tiled and self.settings.method not in _tiled_methods():
-            raise ValueError(f"Only these work in tiles: {', '.join(_tiled_methods())}.")
+        if self.tiled and self.settings.method not in TILED_METHODS:
+            raise ValueError(f"Only these work in tiles: {', '.join(TILED_METHODS)}.")
 
 
 @dataclass(frozen=True)
@@ -65,18 +69,12 @@ class Job:
     def is_tiled(self) -> bool:
         """Whether it takes the route through tiles to an OME-Zarr."""
         is_wanted = self.request.tiled or self.size > HUGE
-        return is_wanted and self.request.settings.method in _tiled_methods()
+        return is_wanted and self.request.settings.method in TILED_METHODS
 
     @property
     def labels(self) -> Path:
         """Where its labels go."""
         return self.output(ZARR if self.is_tiled else TIFF)
-
-    @property
-    def place(self) -> str:
-        """A digest of where the input lies from its outputs, so shared labels name no folder."""
-        shared = next(filter(self.base.is_relative_to, self.source.parents), self.source.anchor)
-        return sha256(bytes(self.source.relative_to(shared))).hexdigest()[:16]
 
     def output(self, ending: str) -> Path:
         """The path of its output with `ending`."""
@@ -99,17 +97,10 @@ class Outcome:
         if path and Path(str(path)).name != Path(name).name:  # The output may be to blame.
             text = f"{text}: {path}"
         if isinstance(error, MemoryError):
-            methods = ", ".join(_tiled_methods())
-            text = f"There is not enough memory: crop it, or use --tiled with one of {methods}."
+            text = f"There is not enough memory: crop it, or {_USE_TILES}."
         elif not text or isinstance(error, LookupError):
             text = f"It cannot be read or segmented ({error!r})."
         return cls(name, "failed", " ".join(text.split()))
-
-
-def _tiled_methods() -> tuple[str, ...]:
-    from .large import TILED_METHODS  # It imports dask, which small images do without.
-
-    return TILED_METHODS
 
 
 def quieten_readers() -> None:
@@ -128,9 +119,10 @@ def run_job(job: Job, on_share: Callable[[float], None] | None = None) -> Outcom
 
 def _run(job: Job, report: Report) -> Outcome:
     request = job.request
-    source = {"place": job.place, "position": job.position, "stamp": job.stamp}
+    place = place_of(job.source, job.base)
+    source = {"place": place, "position": job.position, "stamp": job.stamp}
     record = {**request.settings.plain(), "source": source, "version": _VERSION}
-    is_done = not request.force and _is_done(job, record)
+    is_done = not request.force and is_current(job.labels, record)
     # With labels in both formats, it is not known which a table or a picture belongs to.
     has_twin = job.output(TIFF if job.is_tiled else ZARR).exists()
     extras = [
@@ -141,11 +133,15 @@ def _run(job: Job, report: Report) -> Outcome:
     if is_done and not extras:
         return Outcome(job.name, "already done")
 
+    job.base.parent.mkdir(parents=True, exist_ok=True)
+    check_writable(job.base.parent)  # Now, and not after the work.
     with opened(job.source) as images:
         image = images[job.position].read_as(request.settings.axes)
         layout = replace(image.layout, per_plane=request.settings.per_plane)
         spacing = request.settings.spacing or image.spacing
         unit = image.unit if spacing == image.spacing else None
+        if not is_done and not job.is_tiled:
+            _check_memory(request.settings.method, layout, image.data.dtype.itemsize)
         if job.size <= HUGE and not job.is_tiled:
             image = replace(image, data=load(image.data[(slice(None),) * len(layout.axes)]))
         settings = replace(request.settings, axes=layout.axes, spacing=spacing)
@@ -160,21 +156,19 @@ def _run(job: Job, report: Report) -> Outcome:
     return Outcome(job.name, "already done" if is_done else "segmented")
 
 
-def _is_done(job: Job, record: dict[str, Any]) -> bool:
-    """Whether the labels on disk are this job's; a ValueError if they are another file's."""
-    try:
-        saved = read_settings_of(job.labels) or {}
-    except ValueError:
-        return False
-    own = record["source"]
-    earlier = saved.get("source", own)
-    # An input that was moved keeps its stamp, and one that was edited keeps its place.
-    if all(earlier.get(key, own[key]) != own[key] for key in ("stamp", "place")):
-        raise ValueError(
-            f"{job.labels.name} is the result of another input: "
-            "choose another folder, delete it, or use --force."
-        )
-    return {**saved, "source": {**earlier, "place": own["place"]}} == record
+def _check_memory(method: str, layout: Layout, itemsize: int) -> None:
+    """Refuse what would fill the memory, for which the system would kill some process."""
+    needed, usable = needed_bytes(layout, method, itemsize), usable_bytes()
+    if needed <= usable:
+        return
+    ways = ["crop it"]
+    if needed_bytes(replace(layout, per_plane=True), method, itemsize) <= usable:
+        ways.append("add --per-plane")
+    ways.append("add --tiled" if method in TILED_METHODS else _USE_TILES)
+    raise ValueError(
+        f"{method} needs about {needed / 1e9:.1f} GB of memory for it, and can have "
+        f"{usable / 1e9:.1f} GB: {', or '.join(ways)}."
+    )
 
 
 def _segment(
@@ -186,7 +180,6 @@ def _segment(
     report: Report,
 ) -> Any:
     """Write the labels, and return them if they are in memory."""
-    job.base.parent.mkdir(parents=True, exist_ok=True)
     saved: dict[str, Any] = {"record": record, "name": f"{job.base.name} {settings.method}"}
     labels = None
     if not job.is_tiled:

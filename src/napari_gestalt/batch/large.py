@@ -18,9 +18,9 @@ from ..methods.frames import Lazy, Recipe, Spacing, Stack, finite
 from ..methods.report import Findings, Report
 from ..methods.schedule import each_frame
 from ..methods.table import METHODS
-from .tiles import WINDOW, DaskTiles
-
-TILED_METHODS = ("superpixels", "dbscan", "bipartition", "normalized_cut")
+from .memory import TILED_METHODS as TILED_METHODS
+from .tiles import DaskTiles
+from .windows import WINDOW
 
 
 def segment_in_tiles(
@@ -64,16 +64,18 @@ class _InTiles(Lazy):
         classes: bool,
     ) -> Any:
         stack = _TiledStack(self, axes, spacing, per_plane)
-        layout, used = stack.layout, [0]
+        layout, used = stack.layout, 0
 
         def paint(frame: Frame, findings: Findings) -> Any:
+            nonlocal used
             findings.details = None
             table = recipe(frame, findings)
             findings.count = int(table.max(initial=0))
             frame.turn.wait()
-            used[0] *= frame.index % layout.slabs > 0 and not classes
-            table = np.where(table > 0, table + used[0], 0).astype(np.int32)
-            used[0] += findings.count
+            if classes or frame.index % layout.slabs == 0:  # Else a plane numbers on.
+                used = 0
+            table = np.where(table > 0, table + used, 0).astype(np.int32)
+            used += findings.count
             assert isinstance(frame.whole.tiles, DaskTiles)
             return frame.whole.tiles.painted(table)
 

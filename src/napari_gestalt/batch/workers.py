@@ -14,12 +14,15 @@ from typing import Any
 import numba
 
 from ..algorithms.kernels import thread_count
+from ..methods.axes import Layout
 from .job import Job, Outcome, run_job
+from .memory import needed_bytes, usable_bytes
 from .to_zarr import remove_scratch
 
 OnShare = Callable[[str, float], None]
 
 _ALONE = 2**25  # An image with more values keeps the cores busy, and needs the memory, by itself.
+_BRIEF = 2**22  # One image of no more values is not worth the start of another process.
 _TRIES = 2
 _NEWS_SECONDS = 0.2
 _DIED = "The process that worked on it died each time, perhaps for lack of memory."
@@ -31,9 +34,20 @@ def run_jobs(
     """Each job's outcome as it ends. `on_share` hears a job's name and how much of it is done."""
     if scheduler is not None:
         yield from _on_cluster(jobs, on_share, scheduler)
-        return
-    yield from _on_processes([it for it in jobs if it.size <= _ALONE], on_share, most)
-    yield from _on_processes([it for it in jobs if it.size > _ALONE], on_share, 1)
+    elif len(jobs) == 1 and jobs[0].size <= _BRIEF and not jobs[0].is_tiled:
+        yield run_job(jobs[0], partial(on_share, jobs[0].name))
+    else:
+        shared = [it for it in jobs if it.size <= _ALONE]
+        yield from _on_processes(shared, on_share, min(most or thread_count(), _room_for(shared)))
+        yield from _on_processes([it for it in jobs if it.size > _ALONE], on_share, 1)
+
+
+def _room_for(jobs: Sequence[Job]) -> int:
+    """How many fit in memory at once, were each the largest and all one grey frame."""
+    needs = [
+        needed_bytes(Layout("YX", (1, it.size or 1)), it.request.settings.method) for it in jobs
+    ]
+    return max(usable_bytes() // max(needs, default=1), 1)
 
 
 class _Worker:
@@ -59,8 +73,8 @@ class _Worker:
         remove_scratch(self.job.labels)
 
 
-def _on_processes(jobs: Sequence[Job], on_share: OnShare, most: int | None) -> Iterator[Outcome]:
-    count = min(most or thread_count(), len(jobs))
+def _on_processes(jobs: Sequence[Job], on_share: OnShare, most: int) -> Iterator[Outcome]:
+    count = min(most, len(jobs))
     # A fork, where that is the custom, starts sooner, but dask's threads would not survive it.
     context = multiprocessing.get_context("spawn" if any(it.is_tiled for it in jobs) else None)
     waiting, deaths = deque(jobs), Counter[str]()

@@ -8,23 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from .units import LENGTHS, TIMES, symbol_of
+
 FORMAT = 1
 KEY = "napari-gestalt"
 _STORED_ORDER = "TCZYX"
 _NOT_FINITE = "$float"
-# OME-Zarr takes the names, and OME-TIFF the symbols.
-_LENGTHS = {
-    "angstrom": "Å", "picometer": "pm", "nanometer": "nm", "micrometer": "µm",
-    "millimeter": "mm", "centimeter": "cm", "decimeter": "dm", "meter": "m", "kilometer": "km",
-    "inch": "in", "foot": "ft",
-}  # fmt: skip
-_TIMES = {
-    "picosecond": "ps", "nanosecond": "ns", "microsecond": "µs", "millisecond": "ms",
-    "second": "s", "minute": "min", "hour": "h", "day": "d",
-}  # fmt: skip
-_SPELLINGS = {
-    "um": "µm", "\N{GREEK SMALL LETTER MU}m": "µm", "micron": "µm", "us": "µs", "sec": "s"
-}  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,9 +66,8 @@ class LabelsFile:
     def ome_unit(self, axis: str) -> tuple[str, str] | None:
         """The name and the symbol of the unit of `axis`, if OME allows it there."""
         unit = None if self.units is None else self.units[self.axes.index(axis)]
-        unit = _SPELLINGS.get(str(unit), str(unit))
-        known = {"T": _TIMES, "C": {}}.get(axis, _LENGTHS)
-        return next((pair for pair in known.items() if unit in pair), None)
+        symbol, known = symbol_of(str(unit)), {"T": TIMES, "C": {}}.get(axis, LENGTHS)
+        return (known[symbol], symbol) if symbol in known else None
 
     def record(self) -> dict[str, Any]:
         """All but the pixels, as values that strict JSON can hold."""

@@ -15,12 +15,12 @@ import tifffile
 from .labels_record import KEY, LabelsFile, parse_json, stored_order
 from .pyramid import boxes, halvings, level_count, store_levels
 from .replacing import replacing
+from .units import MICROMETRES
 
 _OME = "http://www.openmicroscopy.org/Schemas/OME/2016-06"
 _TILE = 512
 _MOST_CLASSIC_BYTES = 2**31
 _MOST_FLAT_PIXELS = 2**26
-_PER_CENTIMETRE = {"nm": 1e7, "µm": 1e4, "mm": 10.0, "cm": 1.0}
 
 
 def write(path: Path, file: LabelsFile, data: Any) -> None:
@@ -132,7 +132,7 @@ def _resolution(file: LabelsFile, level: int) -> dict[str, Any]:
     """The pixel size for readers of plain TIFF."""
     symbols = [(file.ome_unit(axis) or ("", ""))[1] for axis in "XY"]
     counts = [
-        _PER_CENTIMETRE.get(symbol, 0) / abs(file.step(axis)) / 2**level
+        MICROMETRES["cm"] / MICROMETRES.get(symbol, np.inf) / abs(file.step(axis)) / 2**level
         for axis, symbol in zip("XY", symbols, strict=True)
     ]
     fits = all(2**-31 < count < 2**31 for count in counts)

@@ -1,5 +1,6 @@
 """Writes that leave the earlier file intact if they fail or are killed."""
 
+import errno
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -10,11 +11,17 @@ from uuid import uuid4
 StrPath = str | os.PathLike[str]
 
 
+def check_writable(folder: Path) -> None:
+    """An OSError that names `folder`, unless files can be made in it."""
+    folder.stat()
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise PermissionError(errno.EACCES, "The folder is read-only", str(folder))
+
+
 @contextmanager
 def replacing(path: StrPath) -> Iterator[Path]:
     """A temporary path to write, which then replaces the file at `path` in one step."""
-    target = Path(path).resolve()
-    partial = target.with_name(f".{uuid4().hex}.part")
+    target, partial = _with_partial(path)
     try:
         yield partial
         with partial.open("r+b") as file:
@@ -32,8 +39,7 @@ def replacing_folder(path: StrPath, index: str, describe: Callable[[str], str]) 
     subfolders whose paths start with `prefix`. Two folders cannot portably be swapped in one step,
     but that file can: it points to a spare copy while the subfolders change places.
     """
-    target = Path(path).resolve()
-    partial = target.with_name(f".{uuid4().hex}.part")
+    target, partial = _with_partial(path)
 
     def point_to(folder: Path, prefix: str) -> None:
         with replacing(folder / index) as file:
@@ -61,3 +67,9 @@ def replacing_folder(path: StrPath, index: str, describe: Callable[[str], str]) 
         shutil.rmtree(spare)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
+
+
+def _with_partial(path: StrPath) -> tuple[Path, Path]:
+    target = Path(path).resolve()
+    check_writable(target.parent)  # Or the error would name the temporary path.
+    return target, target.with_name(f".{uuid4().hex}.part")

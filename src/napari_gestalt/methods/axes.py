@@ -10,6 +10,9 @@ from numpy.typing import ArrayLike
 from ..algorithms.arrays import Array, Doubles, Ints
 from ..algorithms.progress import checkpoint
 
+DASK_CHECKPOINTS = ((None, None, lambda *_: checkpoint(), None, None),)
+"""The `callbacks` for one call of dask. Its own way would register them for every thread."""
+
 _MOST_GUESSED_CHANNELS = 4
 
 
@@ -153,8 +156,7 @@ class Layout:
 def load(image: Any) -> Array:
     """`image` in memory. A dask array passes a checkpoint before each of its tasks."""
     if hasattr(image, "dask"):
-        # Passed to this call alone: dask's own way registers a callback for every thread.
-        image = image.compute(callbacks=[(None, None, lambda *_: checkpoint(), None, None)])
+        image = image.compute(callbacks=DASK_CHECKPOINTS)
     return np.asarray(image)
 
 

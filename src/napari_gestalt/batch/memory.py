@@ -1,0 +1,58 @@
+"""Whether a method can work on an image in memory, and which methods can do without."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from math import prod
+from pathlib import Path
+
+import psutil
+
+from ..methods.axes import Layout
+
+TILED_METHODS = ("superpixels", "dbscan", "bipartition", "normalized_cut")
+
+# The peak bytes for each pixel of a frame, and for each of its channels, under the defaults.
+_COSTS = {
+    "superpixels": (8, 4),
+    "normalized_cut": (22, 11),
+    "bipartition": (16, 11),
+    "nystrom": (18, 10),
+    "dbscan": (42, 10),
+    "kmeans": (8, 4),
+    "mean_shift": (8, 4),
+    "watershed": (60, 5),
+}
+_USUAL_COST = _COSTS["dbscan"]
+_LABEL_BYTES = 4
+_SHARE = 0.8  # The rest is for the system and other programs.
+_OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+
+
+def needed_bytes(layout: Layout, method: str = "", itemsize: int = 2) -> int:
+    """About the most memory that `method` takes, with one time point loaded and all labels kept."""
+    per_pixel, per_channel = _COSTS.get(method, _USUAL_COST)
+    times, channels = prod(layout.shape_of("T")), prod(layout.shape_of("CS"))
+    pixels = prod(layout.shape_of("ZYX"))
+    work = pixels // layout.slabs * (per_pixel + per_channel * channels)
+    labels = _LABEL_BYTES * pixels * times if times * layout.slabs > 1 else 0
+    return pixels * channels * itemsize + work + labels
+
+
+def usable_bytes() -> int:
+    """The memory that work may take: most of the computer's, or less under a limit."""
+    usable = int(_SHARE * min([psutil.virtual_memory().total, *_group_limits()]))
+    if sys.platform == "linux":
+        process = psutil.Process()
+        if (limit := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
+            usable = min(usable, max(limit - process.memory_info().vms, 0))
+    return usable
+
+
+def _group_limits() -> Iterator[int]:
+    """What a container or a cluster's job is allowed, past which Linux kills it."""
+    with suppress(OSError):
+        own = Path(_OWN_GROUPS.read_text().rpartition("0::/")[2].strip())
+        for group in (own, *own.parents):
+            with suppress(OSError, ValueError):  # With no limit, it reads "max".
+                yield int((_GROUPS / group / "memory.max").read_text())

@@ -1,0 +1,56 @@
+"""What a batch shows in the terminal: a bar, and one line for each file."""
+
+import sys
+from collections.abc import Iterable
+
+import click
+from tqdm import tqdm
+
+from .job import Outcome
+
+_BAR = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+
+
+class Tally:
+    """Follows `total` jobs, after the inputs that were `refused`. Failures go to stderr."""
+
+    def __init__(self, total: int, refused: Iterable[Outcome]) -> None:
+        self.counts = {"segmented": 0, "already done": 0, "failed": 0}
+        self._total, self._ended = total, 0
+        self._shares: dict[str, float] = {}
+        self._bar = tqdm(total=total, bar_format=_BAR, disable=None, leave=False, miniters=0)
+        for outcome in refused:
+            self._tell(outcome)
+
+    def advance(self, name: str, share: float) -> None:
+        """Show that `share` of the job called `name` is done."""
+        self._bar.set_postfix_str(_printable(name), refresh=False)
+        self._bar.update(min(share - self._shares.get(name, 0), self._total - self._bar.n))
+        self._shares[name] = share
+
+    def add(self, outcome: Outcome) -> None:
+        """Show how a job ended."""
+        self._ended += 1
+        self.advance(outcome.name, 1)
+        self._tell(outcome)
+
+    def summary(self) -> str:
+        """Such as "11 segmented, 1 failed."."""
+        return ", ".join(f"{count} {state}" for state, count in self.counts.items() if count) + "."
+
+    def close(self) -> None:
+        """Take the bar away."""
+        self._bar.close()
+
+    def _tell(self, outcome: Outcome) -> None:
+        self.counts[outcome.state] += 1
+        start = "" if outcome.error else f"[{self._ended}/{self._total}] "
+        line = f"{start}{outcome.name}: {outcome.error or outcome.state}"
+        with self._bar.external_write_mode():
+            click.echo(_printable(line), err=bool(outcome.error))
+
+
+def _printable(text: str) -> str:
+    """A file's name may hold line breaks, control codes, or what the output cannot encode."""
+    text = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+    return text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding)

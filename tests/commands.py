@@ -1,0 +1,31 @@
+"""Running the command in a test's own folder."""
+
+import os
+import sys
+import warnings
+
+import numpy as np
+from click.testing import CliRunner
+from synthetic import painted, patches
+
+from napari_gestalt import cli
+from napari_gestalt.files.labels import read_labels
+
+COMMAND = [sys.executable, "-m", "napari_gestalt"]
+IMAGE = painted(patches((60, 70)))
+
+
+def run(line, *more, status=0):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "This process .* is multi-threaded")
+        result = CliRunner().invoke(cli.main, [*line.split(), *more], catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def listed(folder="out"):
+    return sorted(os.listdir(folder))  # noqa: PTH208
+
+
+def labels_in(name):
+    return np.asarray(read_labels(f"out/{name}").data)
