@@ -15,7 +15,7 @@ from qtpy.QtTest import QTest
 import napari_gestalt as gestalt
 from napari_gestalt import samples
 from napari_gestalt.widgets import AnnotatePanel
-from napari_gestalt.widgets.annotate.prepared import warm_up_split
+from napari_gestalt.widgets.warming import warm_up_split
 
 from .harness import print_machine, print_table
 
@@ -52,6 +52,8 @@ def gesture(panel: AnnotatePanel, *pixels: np.ndarray) -> float:
     next(steps)
     event.type, event.position = "mouse_release", release
     next(steps, None)
+    while panel.tools.busy:
+        QTest.qWait(1)
     return 1000 * (time.perf_counter() - start)
 
 
@@ -76,13 +78,13 @@ def time_tool(panel: AnnotatePanel, tool: str, places: np.ndarray) -> list[float
 def time_previews(panel: AnnotatePanel, places: np.ndarray) -> list[float]:
     panel.do("Scribble")
     settle(panel)
-    strokes, times, loop = panel.scribbles.strokes, [], QEventLoop()
-    panel.scribbles.said.connect(loop.quit)
+    strokes, times, loop = panel.tools.scribbles.strokes, [], QEventLoop()
+    panel.tools.scribbles.said.connect(loop.quit)
     for place in places:
         start = time.perf_counter()
         strokes.paint(place, 1 + int(panel.layer.data[tuple(place)] > 0))
         loop.exec()
-        if panel.scribbles.preview is not None:
+        if panel.tools.scribbles.preview is not None:
             times.append(1000 * (time.perf_counter() - start))
         settle(panel)
     return times[1:]  # The first adds the layers.

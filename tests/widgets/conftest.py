@@ -33,9 +33,14 @@ def open_panel(viewer):
 
 
 @pytest.fixture
-def finish(qtbot):
+def settle(qtbot):
+    return lambda panel: qtbot.waitUntil(lambda: not panel.busy, timeout=FIRST_RUN_MS)
+
+
+@pytest.fixture
+def finish(settle):
     def wait(panel):
-        qtbot.waitUntil(lambda: not panel.busy, timeout=FIRST_RUN_MS)
+        settle(panel)
         return panel.result
 
     return wait

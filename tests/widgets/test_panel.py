@@ -1,5 +1,6 @@
 import json
 import threading
+import time
 
 import dask.array as da
 import numba
@@ -9,6 +10,7 @@ from npe2 import PluginManifest
 from qtpy.QtCore import Qt
 
 import napari_gestalt as gestalt
+from napari_gestalt.widgets import warming
 from napari_gestalt.widgets.runner import COMPILING
 
 WIDGETS = ["Superpixels", "Normalized cut", "Objects (DBSCAN)", "Cluster", "Cut points"]
@@ -260,6 +262,20 @@ def test_the_panel_says_when_it_waits_for_the_compiler(viewer, gate, open_panel,
     with numba.core.event.trigger_event("numba:compile"):
         qtbot.waitUntil(lambda: COMPILING in message(panel))
     panel.cancel()
+
+
+def test_a_run_does_not_share_the_compiler_with_the_warm_up(viewer, open_panel, discs, monkeypatch):
+    def spin(method, progress):
+        for _ in range(3000):
+            progress("Compiling", 0.0)
+            time.sleep(0.01)
+
+    monkeypatch.setattr(warming, "run_on_tiny_images", spin)
+    monkeypatch.setattr(warming, "_warming", jobs := {})
+    viewer.add_image(discs)
+    open_panel("Superpixels").run()
+    jobs["superpixels"].thread.join()
+    assert "cancelled" in jobs["superpixels"].error
 
 
 def test_a_reopened_panel_updates_its_layer(viewer, open_panel, press_run, qtbot, discs):

@@ -10,11 +10,12 @@ from napari.components import ViewerModel
 from napari.layers import Labels
 from qtpy.QtWidgets import QWidget
 
-from ..algorithms.progress import listening
 from ..methods.measure import Table
+from .form import optional_number
 from .gallery import Gallery, Trials, run_every_method
-from .inputs import InputControls, listed, named
-from .parts import CheckList, Row, Scroller, column, heading, parse_number, show_below
+from .inputs import InputControls
+from .layer_list import listed, named
+from .parts import CheckList, Row, Scroller, column, heading, show_below
 from .results import METADATA_KEY
 from .runner import Progress, Runner
 from .scores import Comparison
@@ -87,9 +88,8 @@ class ComparePanel(QWidget):
 
     def run_all(self) -> None:
         """Start every method in the background."""
-        text = self.count.value.strip().lower()
         try:
-            count = None if text in ("", "auto") else parse_number(text, int, "Count")
+            count = optional_number(self.count.value, int, "Count")
             if count is not None and count < 1:
                 raise ValueError("Count must be 1 or more.")
             source = self.inputs.source()
@@ -124,7 +124,7 @@ class ComparePanel(QWidget):
         if index.isValid() and self._row_truths:
             layer = self._rows[self.sheet.rows.order[index.row()]]
             if comparisons := self._begin([layer], self._row_truths):
-                self._scorer.start(partial(_differ, comparisons[0]))
+                self._scorer.call("Matching labels", lambda: (None, _differ(comparisons[0])))
 
     def _on_scored(self, result: tuple[Any, tuple[str, View] | None]) -> None:
         scored, shown = result
@@ -178,13 +178,12 @@ def _score(
     progress: Progress,
 ) -> tuple[Any, tuple[str, View] | None]:
     rows: list[dict[str, float]] = []
-    with listening(lambda _: progress("Scoring", len(rows) / len(layers))):
-        rows.extend(comparison.scores() for comparison in comparisons)
+    for comparison in comparisons:
+        progress("Scoring", len(rows) / len(layers))
+        rows.append(comparison.scores())
     scores = {name: np.array([row[name] for row in rows]) for name in rows[0]}
-    shown = _differ(comparisons[0], progress)[1] if show_differences else None
-    return (layers, truths, scores), shown
+    return (layers, truths, scores), _differ(comparisons[0]) if show_differences else None
 
 
-def _differ(comparison: Comparison, progress: Progress) -> tuple[None, tuple[str, View]]:
-    with listening(lambda _: progress("Matching labels", 1.0)):
-        return None, (comparison.name, comparison.differences())
+def _differ(comparison: Comparison) -> tuple[str, View]:
+    return comparison.name, comparison.differences()

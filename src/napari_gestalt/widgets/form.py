@@ -21,6 +21,7 @@ class OptionsForm:
         self.method = method
         self._options = options_of(method.function)
         self._left_out: Collection[str] = ()
+        self._lent: dict[str, tuple[Any, Any]] = {}  # What a control showed before and after.
         self.controls = {name: _control(option) for name, option in self._options.items()}
         tips = help_of(method.function)
         self.rows = {
@@ -52,6 +53,23 @@ class OptionsForm:
                 control.native.setDecimals(12)
             control.value = value
 
+    def lend(self, values: dict[str, Any]) -> None:
+        """Show `values` until `take_back`."""
+        before = {name: self._lent.get(name, [self.controls[name].value])[0] for name in values}
+        self.set_values(values)
+        self._lent |= {name: (before[name], self.controls[name].value) for name in values}
+
+    def take_back(self) -> None:
+        """Undo `lend`, except where the user has typed since."""
+        while self._lent:
+            name, (before, after) = self._lent.popitem()
+            if self.controls[name].value == after:
+                self.controls[name].value = before
+
+    def keep_lent(self) -> None:
+        """Leave the controls as they are at the next `take_back`."""
+        self._lent.clear()
+
     def leave_out(self, names: Collection[str]) -> None:
         """Treat these options, and no others, as overruled by the input."""
         self._left_out = names
@@ -67,10 +85,7 @@ class OptionsForm:
         control = self.controls[name]
         if not isinstance(control, LineEdit):
             return control.value
-        text = control.value.strip()
-        if text.lower() in ("", _AUTO):
-            return None
-        return parse_number(text, self._options[name].kind, _title(name))
+        return optional_number(control.value, self._options[name].kind, _title(name))
 
     def _applying(self) -> list[str]:
         settings = {}
@@ -90,6 +105,12 @@ class OptionsForm:
         for name, row in self.rows.items():
             row.setVisible(name in applying)
         self.more.setVisible(not set(applying) <= set(self.method.basic))
+
+
+def optional_number(text: str, kind: type, name: str) -> Any:
+    """As `parse_number`, but None for a field that is left to the method."""
+    text = text.strip()
+    return None if text.lower() in ("", _AUTO) else parse_number(text, kind, name)
 
 
 def _title(name: str) -> str:

@@ -10,7 +10,6 @@ from napari.components import ViewerModel
 from napari.layers import Labels, Layer
 
 from ..algorithms.arrays import Ints
-from ..algorithms.progress import listening
 from ..methods.options import options_of
 from ..methods.report import Report
 from ..methods.table import METHODS, Method
@@ -33,9 +32,7 @@ class Trials:
 
 def run_every_method(source: Source, count: int | None, progress: Progress) -> Trials:
     """Run each with its defaults, and with `count` if it takes a number of regions."""
-    with listening(lambda _: progress("Reading", 0.0)):
-        arguments = source.arguments()
-    trials = Trials(source)
+    arguments, trials = source.arguments(), Trials(source)
     for number, method in enumerate(METHODS.values()):
 
         def tell(_: str, share: float, number: int = number, method: Method = method) -> None:

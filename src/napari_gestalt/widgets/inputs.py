@@ -1,41 +1,27 @@
 """The controls that choose the layers to work on, and show how they are read."""
 
-import re
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary
 
-import numpy as np
 from magicgui.widgets import CheckBox, LineEdit
 from napari.components import ViewerModel
-from napari.layers import Image, Labels, Layer, Shapes
+from napari.layers import Image, Labels, Shapes
 from qtpy.QtCore import Signal  # type: ignore[attr-defined]
 from qtpy.QtWidgets import QWidget
 
 from ..files.settings import Settings
 from ..methods.options import options_of
 from ..methods.table import FUNCTIONS
-from .grid import Grid, levels_of
-from .guess import guess_layer_axes, guess_level
-from .parts import CheckList, Row, column, drop_down, make_canvas_current, parse_number, text_label
-from .results import INSPECTION_KEY
+from .corrections import Corrections
+from .grid import levels_of
+from .guess import guess_level
+from .layer_list import changes_list, listed, named, offer
+from .parts import CheckList, Row, column, drop_down, text_label
 from .source import Source, layer_layout, layer_spacing, unit_symbol
 
-LIST_EVENTS = {"inserted", "removed", "reordered", "name"}
 _LAYER_EVENTS = {"data", "scale", "rotate", "shear", "affine", "units", "axis_labels"}
 _MEANINGS = {"T": "frames", "Z": "planes", "C": "channels"}
-
-
-@dataclass
-class _Corrections:
-    """What the user changed for one layer. `spacing` is the text typed at `spacing_level`."""
-
-    shape: tuple[int, ...]
-    level: int | None = None
-    axes: str | None = None
-    spacing: str | None = None
-    spacing_level: int = 0
 
 
 class InputControls(QWidget):
@@ -47,7 +33,7 @@ class InputControls(QWidget):
     def __init__(self, viewer: ViewerModel) -> None:
         super().__init__()
         self._viewer = viewer
-        self._corrections: WeakKeyDictionary[Image, _Corrections] = WeakKeyDictionary()
+        self._corrections: WeakKeyDictionary[Image, Corrections] = WeakKeyDictionary()
         self._updating = False
         self.image = drop_down([])
         self.channels = CheckList()
@@ -147,8 +133,7 @@ class InputControls(QWidget):
             corrections = self._corrected()
             corrections.axes = layout.axes if settings.axes else corrections.axes
             if settings.spacing:
-                corrections.spacing = ", ".join(map(str, settings.spacing))
-                corrections.spacing_level = self.level.value
+                corrections.set_spacing(settings.spacing, self.level.value)
         self.per_plane.value = settings.per_plane
         self.refresh()
 
@@ -176,16 +161,13 @@ class InputControls(QWidget):
         corrections, axes = self._corrected(), settings["axes"][len(layers) > 1 :]
         with suppress(ValueError, IndexError):  # It may be another image of the same name.
             layout = layer_layout(image, settings["level"], axes)
-            corrections.level = corrections.spacing_level = settings["level"]
-            corrections.axes, corrections.spacing = axes, None
+            corrections.level, corrections.axes, corrections.spacing = settings["level"], axes, None
             if tuple(settings["spacing"]) != layer_spacing(image, settings["level"], layout)[0]:
-                corrections.spacing = ", ".join(map(str, settings["spacing"]))
+                corrections.set_spacing(settings["spacing"], settings["level"])
         self.refresh()
 
     def _on_layers_event(self, event: Any) -> None:
-        if event.type == "removing":
-            make_canvas_current(self)
-        if event.type in LIST_EVENTS or (
+        if changes_list(event, self) or (
             event.type in _LAYER_EVENTS and any(isinstance(s, Image) for s in event.sources)
         ):
             self.refresh()
@@ -245,42 +227,17 @@ class InputControls(QWidget):
         parts.append(f"{_times(layout.shape_of('YX'))}{' RGB' * ('S' in layout.axes)} pixels")
         self.reading.setText(f"Read as {', '.join(parts)}.")
 
-    def _corrected(self) -> _Corrections:
+    def _corrected(self) -> Corrections:
         image = self.image.value
         if image not in self._corrections or self._corrections[image].shape != _shape(image):
-            self._corrections[image] = _Corrections(_shape(image))
+            self._corrections[image] = Corrections(_shape(image))
         return self._corrections[image]
 
     def _axes(self) -> str:
-        return self._corrected().axes or guess_layer_axes(self.image.value)
+        return self._corrected().axes_of(self.image.value)
 
     def _typed_spacing(self) -> tuple[float, ...] | None:
-        """The user's pixel size, carried over to the chosen level."""
-        image, corrections = self.image.value, self._corrected()
-        if corrections.spacing is None:
-            return None
-        layout = layer_layout(image, self.level.value, self._axes())
-        # "2,5" is one number in much of the world, and two in the rest.
-        if re.search(r"(?<![\d.])\d+,\d+(?![\d.])", corrections.spacing):
-            raise ValueError(
-                "Pixel size needs a point for decimals, as in 2.5, and a space between "
-                "numbers, as in 2, 5."
-            )
-        words = corrections.spacing.replace(",", " ").split()
-        typed = [parse_number(word, float, "Pixel size") for word in words]
-        if len(typed) == 1:
-            typed *= len(layout.spatial_axes)
-        if len(typed) != len(layout.spatial_axes) or not all(0 < step < np.inf for step in typed):
-            raise ValueError(
-                f"Pixel size needs a positive number for each of {', '.join(layout.spatial_axes)}."
-            )
-        zoom = (
-            Grid.of(image, self.level.value).scale / Grid.of(image, corrections.spacing_level).scale
-        )
-        return tuple(
-            step * float(zoom[layout.axes.index(axis)])
-            for step, axis in zip(typed, layout.spatial_axes, strict=True)
-        )
+        return self._corrected().spacing_of(self.image.value, self.level.value)
 
     def _on_level(self) -> None:
         if not self._updating:
@@ -299,28 +256,6 @@ class InputControls(QWidget):
             corrections = self._corrected()
             corrections.spacing = self.spacing.value.strip() or None
             corrections.spacing_level = self.level.value
-
-
-def listed(viewer: ViewerModel, kind: type = Layer) -> list[Any]:
-    """The layers of this `kind` that can be an input, from the top down."""
-    layers: list[Any] = [layer for layer in viewer.layers if isinstance(layer, kind)]
-    return [layer for layer in layers[::-1] if INSPECTION_KEY not in layer.metadata]
-
-
-def offer(box: Any, choices: list[tuple[str, Any]], *preferred: Any) -> None:
-    """Fill a combo box, and select the first of `preferred` that it has."""
-    values = [value for _, value in choices]
-    box.native.clear()  # magicgui would keep the old order, and the old names.
-    box.choices = choices
-    for value in preferred:
-        if value in values:
-            box.value = value
-            return
-
-
-def named(layers: list[Any]) -> list[tuple[str, Layer]]:
-    """The choices that offer `layers` by name."""
-    return [(layer.name, layer) for layer in layers]
 
 
 def _shape(layer: Image) -> tuple[int, ...]:

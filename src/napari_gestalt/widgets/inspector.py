@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Labels
-from qtpy.QtWidgets import QGridLayout, QPushButton, QWidget
+from qtpy.QtWidgets import QPushButton, QWidget
 
-from ..algorithms.progress import listening
 from ..methods.axes import rearrange
-from .parts import Fold, column, show_below, text_label
+from .parts import Fold, column, in_pairs, set_tip, show_below, text_label
 from .plots import Plots
 from .run import Outcome
-from .runner import Progress, Runner
+from .runner import Runner
 from .table import ObjectTable
 from .view import current
 from .views import Subject, ViewLayers
@@ -43,16 +42,11 @@ class Inspector(QWidget):
         self.table: ObjectTable | None = None
         self.plots: Plots | None = None
         self.buttons = {name: QPushButton(name) for name in _TIPS}
-        holder = QWidget()
-        layout = QGridLayout(holder)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(4)
-        for number, (name, button) in enumerate(self.buttons.items()):
-            button.setToolTip(f"<p>{_TIPS[name]}</p>")
+        for name, button in self.buttons.items():
+            set_tip(button, _TIPS[name])
             button.clicked.connect(lambda _=False, name=name: self.open(name))
-            layout.addWidget(button, *divmod(number, 2))
         self.message = text_label()
-        self.fold = Fold("Inspect", column(holder, self.message))
+        self.fold = Fold("Inspect", column(in_pairs(*self.buttons.values()), self.message))
         column(self.fold, holder=self)
         self._runner = Runner(self)
         self._runner.progressed.connect(lambda stage, _: self.message.setText(f"{stage}…"))
@@ -106,7 +100,7 @@ class Inspector(QWidget):
         except ValueError as error:
             self.message.setText(str(error))
             return
-        self._runner.start(partial(_in_background, work))
+        self._runner.call("Working", work)
 
     def _in_view(self, outcome: Outcome) -> Subject:
         source = outcome.run.source
@@ -141,8 +135,3 @@ class Inspector(QWidget):
     def _dock(self, widget: QWidget, title: str) -> None:
         assert self._outcome is not None
         show_below(self._viewer, widget, f"{title} ({self._outcome.run.method.title})")
-
-
-def _in_background(work: Callable[[], Any], progress: Progress) -> Any:
-    with listening(lambda stage: progress(stage or "Working", 0.0)):
-        return work()

@@ -35,7 +35,7 @@ def labels_loader(
     layer: Labels, grid: Grid, shape: tuple[int, ...], target: str
 ) -> Callable[[], Array]:
     """The same for the labels themselves, with 0 where there are none. `target` names `grid`."""
-    return _loader(layer, grid, shape, load, f"“{layer.name}”", target)
+    return _loader(layer, grid, shape, _values, f"“{layer.name}”", target)
 
 
 def reach_loader(
@@ -91,6 +91,11 @@ def _check_size(name: str, *shapes: tuple[int, ...]) -> None:
 def _inside(ndim: int, array: Any) -> Bools:
     inside = covers(load(array))
     return inside if inside.ndim == ndim else np.asarray(inside[..., :3].any(axis=-1))
+
+
+def _values(array: Any) -> Array:
+    values = load(array)
+    return values.astype(values.dtype.newbyteorder("="), copy=False)
 
 
 def _everywhere(array: Any) -> Bools:

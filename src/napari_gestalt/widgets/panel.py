@@ -26,7 +26,7 @@ from .settings_menu import SettingsMenu
 from .slider import LevelSlider
 from .status import RunControls
 from .view import current, drawn_region, surroundings
-from .warming import warm_up
+from .warming import stop_warming, warm_up
 
 _PREVIEWS = {"plane": "Current plane", "frame": "Current frame", "region": "Drawn region"}
 _OWN_SUPERPIXELS = ("superpixel_count", "refine")
@@ -44,8 +44,6 @@ class MethodPanel(Container[Widget]):
         self._run: Run | None = None
         self._outcome: Outcome | None = None
         self._is_partial = False
-        # The form that the slider wrote to, with the values from before and after.
-        self._lent: tuple[OptionsForm, dict[str, Any], dict[str, Any]] | None = None
         self.result: Labels | None = None
         self.inputs = InputControls(viewer)
         self.forms = {name: OptionsForm(METHODS[name]) for name in methods}
@@ -69,11 +67,14 @@ class MethodPanel(Container[Widget]):
         )
         method_row.setVisible(len(methods) > 1)
         layout = self.native.layout()
-        layout.addWidget(Scroller(controls))
-        layout.addWidget(self.status.native)
-        layout.addWidget(self.tiles)
-        layout.addWidget(self.slider)
-        layout.addWidget(self.inspector)
+        for widget in (
+            Scroller(controls),
+            self.status.native,
+            self.tiles,
+            self.slider,
+            self.inspector,
+        ):
+            layout.addWidget(widget)
         layout.addStretch()
 
         self._runner = Runner(self.native)
@@ -98,7 +99,7 @@ class MethodPanel(Container[Widget]):
             for control in form.controls.values():
                 control.changed.connect(self.tiles.withdraw)
             if "look_for" in form.controls:  # Each kind has distances of its own.
-                form.controls["look_for"].changed.connect(self._restore_form)
+                form.controls["look_for"].changed.connect(form.take_back)
         viewer.layers.events.removed.connect(self._on_removed)
         self.inputs.refresh()
         self._on_method()
@@ -142,6 +143,7 @@ class MethodPanel(Container[Widget]):
             self.status.show_error(str(error))
             return
         self.status.show_progress("Reading", 0.0)
+        stop_warming()
         self._runner.start(self._run)
 
     def cancel(self) -> None:
@@ -157,8 +159,8 @@ class MethodPanel(Container[Widget]):
 
     def _put_settings(self, settings: Settings) -> None:
         self.inputs.apply(settings)
-        self._lent = None
         self.method.value = settings.method
+        self.form.keep_lent()
         self.form.set_values(settings.plain()["options"])
 
     def _on_method(self) -> None:
@@ -246,14 +248,9 @@ class MethodPanel(Container[Widget]):
         source = outcome.run.source
         self._is_partial = self.slider.bar.isSliderDown() and source.layout.shape_of("T") > (1,)
         self.inspector.follow(outcome, layer)
-        form = self.forms[outcome.run.method.name]
-        wanted = {name: outcome.run.options.get(name) for name in ("count", levels.dial.option)}
-        if self._lent is None:
-            before = {name: form.controls[name].value for name in wanted}
-        else:
-            before = self._lent[1]
-        form.set_values({name: v for name, v in wanted.items() if name in outcome.run.options})
-        self._lent = form, before, {name: form.controls[name].value for name in wanted}
+        options = outcome.run.options
+        chosen = {name: options[name] for name in ("count", levels.dial.option) if name in options}
+        self.forms[outcome.run.method.name].lend(chosen)
 
     def _paint_frame_in_view(self, outcome: Outcome, level: int | None) -> None:
         assert self.result is not None
@@ -276,15 +273,8 @@ class MethodPanel(Container[Widget]):
         self.tiles.withdraw()
         self._on_superpixels()
         if self._outcome is None or self._outcome.run.source.image is not self.inputs.image.value:
-            self._restore_form()
-
-    def _restore_form(self) -> None:
-        """Take back the slider's value, which suits only what it was chosen on."""
-        if self._lent is not None:
-            (form, before, after), self._lent = self._lent, None
-            for name, value in before.items():
-                if form.controls[name].value == after[name]:
-                    form.controls[name].value = value
+            for form in self.forms.values():
+                form.take_back()  # The slider's value suits only what it was chosen on.
 
 
 def _first_line(method: Method) -> str:

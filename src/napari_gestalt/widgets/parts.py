@@ -5,14 +5,13 @@ from typing import Any
 
 from magicgui.widgets import ComboBox, Widget
 from qtpy.QtCore import QEvent, QSize, Qt, Signal  # type: ignore[attr-defined]
-from qtpy.QtWidgets import (  # type: ignore[attr-defined]
+from qtpy.QtWidgets import (
     QCheckBox,
     QComboBox,
     QFrame,
+    QGridLayout,
     QHBoxLayout,
     QLabel,
-    QMainWindow,
-    QOpenGLWidget,
     QPushButton,
     QScrollArea,
     QSizePolicy,
@@ -47,11 +46,13 @@ def drop_down(choices: Any) -> ComboBox:
     return box
 
 
-def column(*widgets: QWidget, holder: QWidget | None = None, stretch: bool = False) -> QWidget:
-    """`widgets` one above the other, with no margin, in `holder` or a new widget."""
+def column(
+    *widgets: QWidget, holder: QWidget | None = None, stretch: bool = False, margin: int = 0
+) -> QWidget:
+    """`widgets` one above the other, in `holder` or a new widget."""
     holder = holder or QWidget()
     layout = QVBoxLayout(holder)
-    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setContentsMargins(margin, margin, margin, margin)
     layout.setSpacing(4)
     for widget in widgets:
         layout.addWidget(widget)
@@ -61,25 +62,37 @@ def column(*widgets: QWidget, holder: QWidget | None = None, stretch: bool = Fal
     return holder
 
 
+def beside(*widgets: QWidget, wide: int = 0, holder: QWidget | None = None) -> QWidget:
+    """`widgets` side by side. The one at `wide` takes the spare room."""
+    holder = holder or QWidget()
+    layout = QHBoxLayout(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    for number, widget in enumerate(widgets):
+        layout.addWidget(widget, stretch=int(number == wide))
+    return holder
+
+
+def in_pairs(*widgets: QWidget) -> QWidget:
+    """`widgets` in rows of two."""
+    holder = QWidget()
+    layout = QGridLayout(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(4)
+    for number, widget in enumerate(widgets):
+        layout.addWidget(widget, *divmod(number, 2))
+    return holder
+
+
+def set_tip(widget: QWidget, text: str) -> None:
+    """Give `widget` a tooltip that wraps, which Qt does only for rich text."""
+    widget.setToolTip(f"<p>{escape(text)}</p>")
+
+
 def show_below(viewer: Any, widget: QWidget, name: str) -> None:
     """Show `widget` in a dock under the canvas. napari's close button takes it out again."""
     dock = widget.parentWidget() or viewer.window.add_dock_widget(widget, name=name, area="bottom")
     dock.show()
     widget.show()
-
-
-def make_canvas_current(docked: QWidget) -> None:
-    """Call this before a layer is removed from the window that `docked` is in.
-
-    napari then flushes its drawing into whichever OpenGL context is current. If that is not the
-    canvas's, the next edit of a Labels layer can crash the process.
-    """
-    window = docked.parent()
-    while window is not None and not isinstance(window, QMainWindow):
-        window = window.parent()
-    if window is not None and (centre := window.centralWidget()) is not None:
-        for canvas in centre.findChildren(QOpenGLWidget):
-            canvas.makeCurrent()
 
 
 def parse_number(text: str, kind: type, name: str) -> Any:
@@ -96,6 +109,11 @@ def short_number(value: float, digits: int = 3) -> str:
     return f"{value:,.0f}" if 10**digits - 1 <= abs(value) < 1e12 else f"{value:.{digits}g}"
 
 
+def counted(count: int, noun: str) -> str:
+    """Such as "1 object" or "1,200 objects"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 class Row(QWidget):
     """A control with its name and tooltip. All rows line up, whatever holds them."""
 
@@ -103,14 +121,11 @@ class Row(QWidget):
         super().__init__()
         self.label = text_label(name)
         self.label.setFixedWidth(_LABEL_WIDTH)
-        self.setToolTip(f"<p>{escape(tip)}</p>")  # Qt wraps only rich text.
+        set_tip(self, tip)
         native = control.native if isinstance(control, Widget) else control
         native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         native.setMinimumWidth(_CONTROL_WIDTH)
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.label)
-        layout.addWidget(native, stretch=1)
+        beside(self.label, native, wide=1, holder=self)
 
 
 class CheckList(QWidget):

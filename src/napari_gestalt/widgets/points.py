@@ -1,6 +1,5 @@
 """The panel that cuts a Points layer into parts."""
 
-from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -12,16 +11,15 @@ from napari.utils.colormaps.standardize_color import transform_color
 from qtpy.QtWidgets import QWidget
 
 from ..algorithms.arrays import Doubles, Ints
-from ..algorithms.progress import listening
 from ..files.settings import Settings
 from ..methods.cut_points import cut_points
 from ..methods.table import Method
 from .form import OptionsForm
 from .grid import Grid
-from .inputs import LIST_EVENTS, listed, named, offer
-from .parts import Row, column, drop_down, make_canvas_current
+from .layer_list import changes_list, listed, named, offer
+from .parts import Row, column, counted, drop_down
 from .results import METADATA_KEY
-from .runner import Progress, Runner
+from .runner import Runner
 from .script import layer_source, script
 from .settings_menu import SettingsMenu
 from .status import RunControls
@@ -73,7 +71,10 @@ class CutPointsPanel(QWidget):
             self.status.show_error(str(error))
             return
         self.status.show_progress("Cutting", 0.0)
-        self._runner.start(partial(_cut, layer, _in_world(layer), options))
+        places = _in_world(layer)
+        self._runner.call(
+            "Cutting", lambda: (layer, places, options, cut_points(places, **options))
+        )
 
     def _script(self) -> str:
         if (layer := self.points.value) is None:
@@ -84,9 +85,7 @@ class CutPointsPanel(QWidget):
         return script("cut_points", [points], self.form.values())
 
     def _on_layers_event(self, event: Any) -> None:
-        if event.type == "removing":
-            make_canvas_current(self)
-        if event.type in LIST_EVENTS:
+        if changes_list(event, self):
             self._list_layers()
 
     def _list_layers(self) -> None:
@@ -110,7 +109,7 @@ class CutPointsPanel(QWidget):
         self.result = layer
         self._made[source] = layer, _state(layer)
         count = len(np.unique(parts[parts > 0]))
-        self.status.show_outcome(f"{len(parts):,} points in {count} part{'s' * (count != 1)}.")
+        self.status.show_outcome(f"{counted(len(parts), 'point')} in {counted(count, 'part')}.")
 
 
 def _to_world(layer: Points) -> Doubles:
@@ -121,11 +120,6 @@ def _to_world(layer: Points) -> Doubles:
 def _in_world(layer: Points) -> Doubles:
     matrix = _to_world(layer)
     return np.asarray(layer.data @ matrix[:-1, :-1].T + matrix[:-1, -1])
-
-
-def _cut(layer: Points, places: Doubles, options: dict[str, Any], progress: Progress) -> Any:
-    with listening(lambda _: progress("Cutting", 0.0)):
-        return layer, places, options, cut_points(places, **options)
 
 
 def _copy_in_colour(source: Points, parts: Ints, layer: Points) -> None:

@@ -59,13 +59,7 @@ def show_labels(
         layer = None
 
     if layer is None:
-        layer = Labels(data, name=f"{source.image.name} {kind}", opacity=0.7 if outlines else 0.5)
-        grid.apply(layer)
-        layer.contour = int(outlines)
-        # One colour reads best, but napari's 3D view fills the labels and needs many.
-        if outlines and "Z" not in source.axes:
-            layer.colormap = CyclicLabelColormap(colors=["transparent", _OUTLINE_COLOUR])
-        viewer.add_layer(layer)
+        layer = _add_labels(viewer, data, grid, f"{source.image.name} {kind}", outlines, source)
     else:
         _forget_history(layer)
         drop_measurements(layer)
@@ -78,6 +72,21 @@ def show_labels(
     layer.metadata[METADATA_KEY] = settings
     _records[layer] = _Record(ref(source.image), kind, ref(layer.data), _checksum(data), grid)
     return layer, kept
+
+
+def _add_labels(
+    viewer: ViewerModel, data: Ints, grid: Grid, name: str, outlines: bool, source: Source
+) -> Labels:
+    # Hidden meanwhile, or napari would colour and outline every pixel again at each step.
+    layer = Labels(data, name=name, opacity=0.7 if outlines else 0.5, visible=False)
+    grid.apply(layer)
+    layer.contour = int(outlines)
+    # One colour reads best, but napari's 3D view fills the labels and needs many.
+    if outlines and "Z" not in source.axes:
+        layer.colormap = CyclicLabelColormap(colors=["transparent", _OUTLINE_COLOUR])
+    viewer.add_layer(layer)
+    layer.visible = True
+    return layer
 
 
 def seal(layer: Labels) -> None:

@@ -8,7 +8,6 @@ from napari.components import ViewerModel
 from napari.layers import Labels
 
 from ..algorithms.arrays import Ints
-from ..algorithms.progress import listening
 from ..methods.levels import DIALS, Levels
 from ..methods.report import Findings, Report
 from ..methods.table import Method
@@ -40,14 +39,13 @@ class Run:
         """The outcome, its labels, and the seconds that they took."""
         start, dial = time.perf_counter(), DIALS.get(self.method.name)
         report = Report(on_progress=progress, keep_details=dial is not None)
-        with listening(lambda _: progress("Reading", 0.0)):
-            arguments = self.source.arguments()
+        arguments = self.source.arguments()
         options = self.options | self._choices(progress)
         labels = self.method.function(**arguments, **options, report=report)
-        with listening(lambda _: progress("Finishing", 1.0)):
-            levels = None
-            if dial and any(each.details and each.details.tree for each in report.frames):
-                levels = Levels(dial, self.source.layout, labels, report.frames)
+        progress("Finishing", 1.0)
+        levels = None
+        if dial and any(each.details and each.details.tree for each in report.frames):
+            levels = Levels(dial, self.source.layout, labels, report.frames)
         return Outcome(self, report.frames, levels), labels, time.perf_counter() - start
 
     def _choices(self, progress: Progress) -> dict[str, Any]:
@@ -58,8 +56,7 @@ class Run:
         if options["look_for"] != "auto" and options["size"] is not None:
             return {}
         report = Report(on_progress=lambda *_: progress(stage, 0.0))
-        with listening(lambda _: progress(stage, 0.0)):
-            self.method.function(**self.context.arguments(), **options, report=report)
+        self.method.function(**self.context.arguments(), **options, report=report)
         found = max(report.frames, key=lambda frame: frame.count)
         choices: dict[str, Any] = {"look_for": found.look_for or options["look_for"]}
         if found.size and found.size > 2 * min(self.source.spacing):

@@ -11,18 +11,20 @@ from typing import Any
 from numba.core import event
 from qtpy.QtCore import QObject, QTimer, Signal  # type: ignore[attr-defined]
 
+from ..algorithms.progress import listening
+
 Progress = Callable[[str, float], None]
 Work = Callable[[Progress], Any]
 
 COMPILING = "Compiling for this computer, which happens only on first use"
-_POLL_MS = 15
+_POLL_MS = 5
 
 
 class Job:
-    """Runs ``work(progress)`` on a thread. Once cancelled, `progress` raises to stop it."""
+    """Runs ``work(progress)`` on a thread. Once cancelled, `progress` and checkpoints stop it."""
 
-    def __init__(self, work: Work) -> None:
-        self.stage, self.share = "Reading", 0.0
+    def __init__(self, work: Work, stage: str = "Reading") -> None:
+        self.stage, self.share = stage, 0.0
         self.result: Any = None
         self.error: str | None = None
         self._cancelled = False
@@ -40,7 +42,8 @@ class Job:
 
     def _run(self, work: Work) -> None:
         try:
-            self.result = work(self._progress)
+            with listening(lambda stage: self._progress(stage or self.stage, self.share)):
+                self.result = work(self._progress)
         except CancelledError:
             self.error = "The run was cancelled."
         except ValueError as error:
@@ -97,11 +100,21 @@ class Runner(QObject):
         """Whether an outcome is awaited."""
         return bool(self._jobs)
 
-    def start(self, work: Work) -> None:
+    def start(self, work: Work, stage: str = "Reading") -> None:
         """Start `work`, in place of any that is running."""
         self.cancel()
-        self._jobs.append(Job(work))
+        self._jobs.append(Job(work, stage))
         self._timer.start(_POLL_MS)
+
+    def call(self, stage: str, function: Callable[..., Any], *arguments: Any) -> None:
+        """The same for a function that tells of its progress only by checkpoints."""
+        self.start(lambda _: function(*arguments), stage)
+
+    def wait(self, seconds: float | None = None) -> None:
+        """Block until the job ends or for `seconds`, and tell how it stands."""
+        if self.busy:
+            self._jobs[0].thread.join(seconds)
+            self._poll()
 
     def cancel(self) -> None:
         """Be free at once. The job stops when it can, and nothing more is heard of it."""
@@ -118,6 +131,15 @@ class Runner(QObject):
             self.returned.emit(job.result)
         else:
             self.failed.emit(job.error)
+
+
+def countdown(parent: QObject, milliseconds: int, action: Callable[[], object]) -> QTimer:
+    """A timer that does `action` once, when it has not been started again for this long."""
+    timer = QTimer(parent)
+    timer.setSingleShot(True)
+    timer.setInterval(milliseconds)
+    timer.timeout.connect(action)
+    return timer
 
 
 def _drop(jobs: list[Job]) -> None:

@@ -2,21 +2,13 @@
 
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Protocol
 
 from qtpy.QtWidgets import QApplication, QFileDialog, QMenu, QPushButton
 
 from ..files.settings import Settings, read_settings, write_settings
+from .status import Message, RunControls
 
 _FILTER = "Settings (*.toml)"
-
-
-class Status(Protocol):
-    """A panel's line of messages."""
-
-    def show_outcome(self, text: str, /) -> None: ...
-
-    def show_error(self, text: str, /) -> None: ...
 
 
 class SettingsMenu(QPushButton):
@@ -27,7 +19,7 @@ class SettingsMenu(QPushButton):
 
     def __init__(
         self,
-        status: Status,
+        status: RunControls | Message,
         methods: Collection[str],
         get: Callable[[], Settings],
         put: Callable[[Settings], None],

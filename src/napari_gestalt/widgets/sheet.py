@@ -1,17 +1,16 @@
 """A table that sorts and exports as CSV."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 from magicgui.widgets import PushButton
 from qtpy.QtCore import QAbstractTableModel, Qt
-from qtpy.QtWidgets import QFileDialog, QHBoxLayout, QTableView, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFileDialog, QTableView, QWidget
 
 from ..files.tables import write_csv
 from ..methods.measure import Table
-from .parts import short_number, text_label
-from .runner import Progress, Runner
+from .parts import beside, column, short_number, text_label
+from .runner import Runner
 
 
 class _Rows(QAbstractTableModel):
@@ -79,12 +78,7 @@ class Sheet(QWidget):
         self.view.setSortingEnabled(True)
         self.message = text_label()
         self.export_button = PushButton(text="Export CSV…", tooltip="Save the rows in this order.")
-        footer, layout = QHBoxLayout(), QVBoxLayout(self)
-        footer.addWidget(self.message, stretch=1)
-        footer.addWidget(self.export_button.native)
-        layout.setContentsMargins(4, 4, 4, 4)
-        layout.addWidget(self.view, stretch=1)
-        layout.addLayout(footer)
+        column(self.view, beside(self.message, self.export_button.native), holder=self, margin=4)
 
         self._exporter = Runner(self)
         self._exporter.returned.connect(self.message.setText)
@@ -105,8 +99,8 @@ class Sheet(QWidget):
 
     def export(self, path: str) -> None:
         """Save the rows as they are sorted, in the background."""
-        table = {name: column[self.rows.order] for name, column in self.rows.table.items()}
-        self._exporter.start(partial(_save, path, table))
+        table = {name: values[self.rows.order] for name, values in self.rows.table.items()}
+        self._exporter.call("Saving", _save, path, table)
 
     def _ask_where(self) -> None:
         path, _ = QFileDialog.getSaveFileName(self, "Export CSV", self._file_name, "CSV (*.csv)")
@@ -114,7 +108,7 @@ class Sheet(QWidget):
             self.export(path)
 
 
-def _save(path: str, table: Table, progress: Progress) -> str:
+def _save(path: str, table: Table) -> str:
     try:
         write_csv(path, table)
     except OSError as error:

@@ -3,10 +3,10 @@
 import numpy as np
 from magicgui.widgets import PushButton
 from qtpy.QtCore import Qt, Signal  # type: ignore[attr-defined]
-from qtpy.QtWidgets import QHBoxLayout, QSlider, QWidget
+from qtpy.QtWidgets import QSlider, QWidget
 
 from ..methods.levels import Levels
-from .parts import column, short_number, text_label
+from .parts import beside, column, counted, set_tip, short_number, text_label
 
 _TRAVEL = 1_000_000
 _LEVELS_A_PAGE = 10
@@ -22,19 +22,15 @@ class LevelSlider(QWidget):
         self.level: int | None = None
         self._ticks, self._home = np.zeros(1, int), 0
         self.bar = QSlider(Qt.Orientation.Horizontal)
-        self.bar.setToolTip(
-            "<p>Merge or split the regions without running again. The arrow keys move one "
-            "level. The next run uses the value that you leave it at.</p>"
+        set_tip(
+            self.bar,
+            "Merge or split the regions without running again. The arrow keys move one "
+            "level. The next run uses the value that you leave it at.",
         )
         self.bar.setMinimumHeight(20)
         self.reading = text_label()
         self.reset = PushButton(text="Reset", tooltip="Go back to the level that the run gave.")
-        heading = QWidget()
-        layout = QHBoxLayout(heading)
-        layout.setContentsMargins(0, 6, 0, 0)
-        layout.addWidget(self.reading, stretch=1)
-        layout.addWidget(self.reset.native)
-        column(heading, self.bar, holder=self)
+        column(beside(self.reading, self.reset.native), self.bar, holder=self)
         self.bar.actionTriggered.connect(self._on_action)
         self.bar.valueChanged.connect(self._on_value)
         self.reset.native.clicked.connect(self._on_reset)
@@ -53,7 +49,7 @@ class LevelSlider(QWidget):
 
     def describe(self, title: str, value: float, counts: list[int]) -> None:
         """Say where the slider stands. `counts` has the regions of each frame."""
-        regions = f"{sum(counts):,} region{'s' * (sum(counts) != 1)}{' in all' * (len(counts) > 1)}"
+        regions = counted(sum(counts), "region") + " in all" * (len(counts) > 1)
         self.reading.setText(f"{title} {short_number(value)}: {regions}")
         self.reset.enabled = self.level is not None
 

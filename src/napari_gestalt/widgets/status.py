@@ -5,13 +5,41 @@ from typing import Any
 
 from magicgui.widgets import PushButton
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QHBoxLayout, QMenu, QProgressBar, QWidget
+from qtpy.QtWidgets import QLabel, QMenu, QProgressBar
 
 from ..methods.report import Findings
-from .parts import column, short_number, text_label
+from .parts import beside, column, short_number
 from .runner import Runner
 
-ERROR_STYLE = "border-left: 3px solid #e5484d; padding-left: 4px;"
+_ERROR_STYLE = "border-left: 3px solid #e5484d; padding-left: 4px;"
+
+
+class Message(QLabel):
+    """The line that says how something went. It never takes a user's text for markup."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setWordWrap(True)
+        self.setMinimumWidth(1)  # One long word must not widen the dock.
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+
+    def show_outcome(self, text: str) -> None:
+        """Show `text` plainly."""
+        self._show(text, "")
+
+    def show_error(self, text: str) -> None:
+        """Show `text` with a red mark."""
+        self._show(text, _ERROR_STYLE)
+
+    def show_progress(self, stage: str, share: float) -> None:
+        """Name the work that is under way."""
+        self.show_outcome(f"{stage}…")
+
+    def _show(self, text: str, style: str) -> None:
+        self.setText(text)
+        if style != self.styleSheet():
+            self.setStyleSheet(style)
 
 
 class RunControls:
@@ -31,15 +59,8 @@ class RunControls:
         self.bar = QProgressBar()
         self.bar.setTextVisible(False)
         self.bar.setFixedHeight(8)
-        self.message = text_label()
-        self.message.setMinimumWidth(1)  # One long word must not widen the dock.
-        self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        buttons = QWidget()
-        layout = QHBoxLayout(buttons)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.run.native, stretch=2)
-        layout.addWidget(self.preview.native, stretch=1)
-        layout.addWidget(self.cancel.native, stretch=1)
+        self.message = Message()
+        buttons = beside(self.run.native, self.preview.native, self.cancel.native)
         self.native = column(buttons, self.bar, self.message)
         self.show_outcome("")
 
@@ -54,20 +75,20 @@ class RunControls:
     def show_progress(self, stage: str, share: float) -> None:
         """A run is under way."""
         self.bar.setValue(round(100 * share))
-        self._show(f"{stage}…", "", busy=True)
+        self.message.show_progress(stage, share)
+        self._set_busy(True)
 
     def show_outcome(self, text: str) -> None:
         """A run has ended."""
-        self._show(text, "", busy=False)
+        self.message.show_outcome(text)
+        self._set_busy(False)
 
     def show_error(self, text: str) -> None:
         """A run has failed, or could not start."""
-        self._show(text, ERROR_STYLE, busy=False)
+        self.message.show_error(text)
+        self._set_busy(False)
 
-    def _show(self, text: str, style: str, *, busy: bool) -> None:
-        self.message.setText(text)
-        if style != self.message.styleSheet():
-            self.message.setStyleSheet(style)
+    def _set_busy(self, busy: bool) -> None:
         self.run.enabled, self.cancel.enabled = not busy, busy
         self.preview.enabled = not busy
         self.bar.setVisible(busy)

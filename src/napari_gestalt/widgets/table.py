@@ -1,20 +1,21 @@
 """A sortable table of a Labels layer's objects, which stays true as the layer changes."""
 
 import zlib
-from functools import partial
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Labels
-from qtpy.QtCore import QEvent, QTimer
+from qtpy.QtCore import QEvent
 
-from ..algorithms.progress import listening
 from ..methods.measure import Table
 from .classes import with_class_names
 from .features import put_measurements, table_of
 from .gauge import Gauge
-from .runner import Progress, Runner
+from .layer_list import listen
+from .parts import counted
+from .runner import Runner, countdown
 from .sheet import Sheet
 from .source import Source
 from .view import look_at
@@ -39,9 +40,8 @@ class ObjectTable(Sheet):
         self._runner = Runner(self)
         self._runner.returned.connect(self._on_measured)
         self._runner.failed.connect(self._clear)
-        self._quiet = QTimer(self)
-        self._quiet.setSingleShot(True)
-        self._quiet.timeout.connect(self._measure)
+        self._quiet = countdown(self, _QUIET_MS, self._measure)
+        self._ties = ExitStack()
         self.view.clicked.connect(self._go_to)
         self.view.selectionModel().currentRowChanged.connect(self._go_to)
         viewer.layers.events.removed.connect(self._on_removed)
@@ -54,16 +54,13 @@ class ObjectTable(Sheet):
 
     def follow(self, layer: Labels | None, source: Source | None = None) -> None:
         """Show the objects of `layer`, with their means in `source`, which has the same pixels."""
-        if self.layer is not None:
-            for name in (*_CHANGES, "features"):
-                getattr(self.layer.events, name).disconnect(self._on_change)
+        self._ties.close()
         self.layer, self._source = layer, source
         self._runner.cancel()
         self._quiet.stop()
         self._clear("No labels are chosen." if layer is None else "Measuring…")
         if layer is not None:
-            for name in (*_CHANGES, "features"):
-                getattr(layer.events, name).connect(self._on_change)
+            listen(layer, (*_CHANGES, "features"), self._on_change, self._ties)
             self._measure()
 
     def _clear(self, message: str) -> None:
@@ -86,7 +83,7 @@ class ObjectTable(Sheet):
             self._state = None
         self._runner.cancel()
         self.export_button.enabled = False
-        self._quiet.start(_QUIET_MS)
+        self._quiet.start()
 
     def _measure(self) -> None:
         assert self.layer is not None
@@ -95,7 +92,7 @@ class ObjectTable(Sheet):
         except ValueError as error:
             self._clear(str(error))
             return
-        self._runner.start(partial(_measure_if_changed, gauge, self._state))
+        self._runner.call("Measuring", _measure_if_changed, gauge, self._state)
 
     def _on_measured(self, outcome: tuple[object, Gauge, Table | None]) -> None:
         assert self.layer is not None
@@ -108,8 +105,7 @@ class ObjectTable(Sheet):
             put_measurements(self.layer, with_class_names(table, self.layer))
         finally:
             ObjectTable._writing = False
-        count = len(table["label"])
-        message = f"{count:,} object{'s' * (count != 1)} in “{self.layer.name}”"
+        message = f"{counted(len(table['label']), 'object')} in “{self.layer.name}”"
         self.show_table(table_of(self.layer), message)
 
     def _go_to(self, index: Any) -> None:
@@ -119,13 +115,10 @@ class ObjectTable(Sheet):
             look_at(self._viewer, self.layer, *self._gauge.whereabouts(row))
 
 
-def _measure_if_changed(
-    gauge: Gauge, earlier: object, progress: Progress
-) -> tuple[object, Gauge, Table | None]:
+def _measure_if_changed(gauge: Gauge, earlier: object) -> tuple[object, Gauge, Table | None]:
     state = None
     if isinstance(gauge.labels, np.ndarray):
         state = zlib.crc32(np.ascontiguousarray(gauge.labels).data)
         if state == earlier:
             return state, gauge, None
-    with listening(lambda _: progress("Measuring", 0.0)):
-        return state, gauge, gauge.measure()
+    return state, gauge, gauge.measure()

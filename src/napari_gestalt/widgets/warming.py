@@ -11,16 +11,24 @@ import numpy as np
 from numba.core import event
 
 from ..methods.report import Report
+from ..methods.split import split
 from ..methods.table import METHODS, Method
 from .runner import Job, Progress
 
 T = TypeVar("T")
+_warming: dict[str, Job] = {}
 
 
-@cache
-def warm_up(name: str) -> Job:
+def warm_up(name: str) -> None:
     """Compile a method's kernels while the user is still looking at its panel."""
-    return Job(partial(run_on_tiny_images, METHODS[name]))
+    if name not in _warming:
+        _warming[name] = Job(partial(run_on_tiny_images, METHODS[name]))
+
+
+def stop_warming() -> None:
+    """Call this before a run. numba compiles one kernel at a time, and the run needs only some."""
+    for job in _warming.values():
+        job.cancel()
 
 
 def run_on_tiny_images(method: Method, progress: Progress) -> None:
@@ -42,3 +50,20 @@ def timed(work: Callable[[], T]) -> tuple[T, float]:
         if not compiler.buffer and len(sys.modules) == modules:
             break
     return result, seconds
+
+
+@cache
+def warm_up_split() -> Job:
+    """Compile what a split needs, in 2D and 3D, with and without guides."""
+
+    def work(_: Progress) -> None:
+        random = np.random.default_rng(0)
+        for shape in ((80, 80), (20, 20, 20)):
+            labels = np.pad(np.ones(shape, np.uint8), 4)
+            guides = np.zeros_like(labels)
+            guides[4], guides[-5] = 1, 2
+            image = random.integers(60, size=labels.shape, dtype=np.uint16) + 100 * labels
+            split(image, labels, 1)
+            split(image, labels, 1, guides=guides)
+
+    return Job(work)

@@ -6,6 +6,7 @@ from qtpy.QtGui import QColor, QIcon, QPixmap
 from qtpy.QtWidgets import QColorDialog, QListWidget, QListWidgetItem
 
 from ..classes import Classes, classes_of, set_classes
+from ..parts import set_tip
 from ..results import keep
 
 # Okabe and Ito's colours, which most colour-blind people tell apart.
@@ -22,7 +23,7 @@ class ClassList(QListWidget):
     def __init__(self) -> None:
         super().__init__()
         self._layer: Labels | None = None
-        self.setToolTip("<p>Click a class to paint with it. Double-click to rename it.</p>")
+        set_tip(self, "Click a class to paint with it. Double-click to rename it.")
         self.setStyleSheet("QListWidget::item { padding: 1px; }")
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # It would take the tools' keys.
         self.itemClicked.connect(lambda item: self.chosen.emit(int(item.data(_LABEL))))

@@ -1,25 +1,15 @@
 """The Annotate panel's controls and their arrangement. The panel connects them."""
 
-from html import escape
 from typing import Any, NamedTuple
 
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import (
-    QCheckBox,
-    QGridLayout,
-    QHBoxLayout,
-    QLabel,
-    QPushButton,
-    QSlider,
-    QSpinBox,
-    QWidget,
-)
+from qtpy.QtWidgets import QCheckBox, QLabel, QPushButton, QSlider, QSpinBox, QWidget
 
 from ...methods.options import options_of
 from ...methods.propagate import propagate
 from ..inputs import InputControls
-from ..parts import Fold, Row, column, drop_down, heading, text_label
-from ..status import ERROR_STYLE
+from ..parts import Fold, Row, beside, column, drop_down, heading, in_pairs, set_tip, text_label
+from ..status import Message
 from .class_list import ClassList
 from .levels import LEVELS
 
@@ -62,8 +52,7 @@ class Controls(QWidget):
         self.buttons = {name: _button(name, action) for name, action in ACTIONS.items()}
         self.labels = drop_down([])
         self.reading, self.hint, self.current = text_label(), text_label(), text_label()
-        self.message = text_label()
-        self.message.setMinimumWidth(1)
+        self.message = Message()
         self.reading.setStyleSheet("font-style: italic;")
         self.level = QSlider(Qt.Orientation.Horizontal)
         self.level.setRange(0, LEVELS - 1)
@@ -103,12 +92,7 @@ class Controls(QWidget):
             _section("Measure"),
             self.buttons["Table"],
         )
-        chooser = QWidget()
-        row = QHBoxLayout(chooser)
-        row.setContentsMargins(0, 0, 0, 0)
-        row.addWidget(QLabel("Labels"))
-        row.addWidget(self.labels.native, stretch=1)
-        row.addWidget(self.buttons["New"])
+        chooser = beside(QLabel("Labels"), self.labels.native, self.buttons["New"], wide=1)
         fold = Fold("Image, channels and axes", inputs)
         column(chooser, self.reading, self.buttons["Align"], fold, self.editing, holder=self)
         self.show_tool(None)
@@ -131,32 +115,12 @@ class Controls(QWidget):
         self.buttons["Name this label"].setVisible(name is None and label != 0)
         self.classes.show_selected()
 
-    def say(self, text: str, is_error: bool = False) -> None:
-        """Show how a gesture or a command went."""
-        self.message.setText(text)
-        if (style := ERROR_STYLE * is_error) != self.message.styleSheet():
-            self.message.setStyleSheet(style)
-
-    def show_outcome(self, text: str) -> None:
-        """Say that something went well."""
-        self.say(text)
-
-    def show_error(self, text: str) -> None:
-        """Say that something went wrong."""
-        self.say(text, True)
-
     def fill_options(self) -> dict[str, Any]:
         """The options of `propagate`."""
         return {"solver": self.solver.value, "superpixel_count": self.count.value() or None}
 
     def _grid(self, *names: str) -> QWidget:
-        holder = QWidget()
-        layout = QGridLayout(holder)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(4)
-        for number, name in enumerate(names):
-            layout.addWidget(self.buttons[name], *divmod(number, 2))
-        return holder
+        return in_pairs(*(self.buttons[name] for name in names))
 
 
 def _section(title: str) -> QLabel:
@@ -167,7 +131,7 @@ def _section(title: str) -> QLabel:
 
 def _button(name: str, action: Action) -> QPushButton:
     button = QPushButton(name if action.key is None else f"{name} ({action.key})")
-    button.setToolTip(f"<p>{escape(action.tip)}</p>")
+    set_tip(button, action.tip)
     button.setCheckable(name in TOOLS)
     button.setStyleSheet("QPushButton:checked { background: #1f6feb; color: white; }")
     button.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # Or Space would press it.

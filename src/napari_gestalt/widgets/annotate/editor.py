@@ -1,20 +1,21 @@
 """Writing to a Labels layer through its history, and finding labels that it does not use."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
+from contextlib import ExitStack, contextmanager
 from itertools import count
 from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Labels
-from qtpy.QtCore import QObject, QTimer, Signal  # type: ignore[attr-defined]
+from qtpy.QtCore import QObject, Signal  # type: ignore[attr-defined]
 
 from ...algorithms.arrays import Array
+from ...algorithms.progress import checkpoint
 from ..classes import classes_of
+from ..layer_list import listen
 from ..results import keep
-from ..runner import Progress, Runner
+from ..runner import Runner, countdown
 from .target import Pixels, Target
 
 _EDITS = ("paint", "data", "set_data")
@@ -29,7 +30,7 @@ class Watcher(QObject):
 
     def __init__(self, parent: QObject, viewer: ViewerModel) -> None:
         super().__init__(parent)
-        self._dims = viewer.dims
+        self._dims, self._ties = viewer.dims, ExitStack()
         self.layer: Labels | None = None
         self._note_view()
         for name in ("point", "order", "ndisplay"):
@@ -37,11 +38,9 @@ class Watcher(QObject):
 
     def watch(self, layer: Labels | None) -> None:
         """Watch this layer in place of the last."""
-        for name in _EDITS:
-            if self.layer is not None:
-                getattr(self.layer.events, name).disconnect(self._on_event)
-            if layer is not None:
-                getattr(layer.events, name).connect(self._on_event)
+        self._ties.close()
+        if layer is not None:
+            listen(layer, _EDITS, self._on_event, self._ties)
         self.layer = layer
 
     def _view(self) -> object:
@@ -67,9 +66,7 @@ class Editor(Watcher):
         self._is_writing = False
         self._runner = Runner(self)
         self._runner.returned.connect(self._on_scanned)
-        self._quiet = QTimer(self)
-        self._quiet.setSingleShot(True)
-        self._quiet.timeout.connect(self._scan)
+        self._quiet = countdown(self, _QUIET_MS, self._scan)
         self.edited.connect(self._on_edited)
 
     def watch(self, layer: Labels | None) -> None:
@@ -105,7 +102,7 @@ class Editor(Watcher):
         layer = self.layer
         assert layer is not None
         if self._highest is None:
-            self._highest = _highest(layer.data, lambda *_: None)
+            self._highest = _highest(layer.data)
         classes = classes_of(layer)
         label = max(self._highest, self._given, *classes, 0) + 1
         if label > _limits(layer)[1]:
@@ -119,11 +116,11 @@ class Editor(Watcher):
         if not self._is_writing:
             self._highest = None
             self._runner.cancel()
-            self._quiet.start(_QUIET_MS)
+            self._quiet.start()
 
     def _scan(self) -> None:
         if self.layer is not None and self._highest is None:
-            self._runner.start(partial(_highest, self.layer.data))
+            self._runner.call("Reading", _highest, self.layer.data)
 
     def _on_scanned(self, highest: int) -> None:
         self._highest = highest
@@ -149,9 +146,9 @@ def _slabs(data: Any) -> Iterator[Array]:
     return (np.asarray(data[start : start + step]) for start in range(0, data.shape[0], step))
 
 
-def _highest(data: Any, progress: Progress) -> int:
+def _highest(data: Any) -> int:
     highest = 0
     for slab in _slabs(data):
-        progress("Reading", 0.0)
+        checkpoint()
         highest = max(highest, int(slab.max()))
     return highest

@@ -30,7 +30,7 @@ def add_settings_menu(controls: Controls, inputs: InputControls, fill: Scribbles
     for changed in (controls.solver.changed, controls.count.valueChanged):
         changed.connect(lambda _: fill.set_options(**controls.fill_options()))
     menu = SettingsMenu(
-        controls,
+        controls.message,
         ["propagate"],
         get=lambda: inputs.settings("propagate", controls.fill_options()),
         put=put,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...algorithms.arrays import Bools
+from ...algorithms.progress import checkpoint
 from ...methods.axes import rearrange
 from ...methods.split import MARGIN, box_around, split
 from .target import Box, Pixels, Target, pixels_of
@@ -35,6 +36,7 @@ def object_at(target: Target, pixel: tuple[int, ...], whole_label: bool = False)
     centre, shape = np.array(pixel), np.array(target.shape)
     before, after = np.full(3, _FIRST_REACH), np.full(3, _FIRST_REACH)
     while True:
+        checkpoint()
         low, high = np.maximum(centre - before, 0), np.minimum(centre + after + 1, shape)
         box = tuple(map(slice, low.tolist(), high.tolist()))
         pieces, _ = ndimage.label(target.read(box) == label, np.ones((3, 3, 3)))

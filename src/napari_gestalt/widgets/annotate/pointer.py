@@ -1,47 +1,45 @@
-"""The mouse and the keyboard, borrowed from napari for one layer and given back."""
+"""The mouse, borrowed from napari for one layer and given back."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Labels
 
+from ..status import Message
+from .backlog import Backlog
 from .editor import Editor
+from .keys import bind_keys
 from .target import Pixels, Target
 from .tools import Brush, Gesture, Tool
 
 _CLICK_SLACK = 4  # In pixels of the screen.
 
 
-def bind_keys(layer: Labels, actions: Mapping[str, Callable[..., Any]], undo: ExitStack) -> None:
-    """Bind keys on this layer alone, until `undo` is closed."""
-    before = dict(layer.keymap)
-    for key, action in actions.items():
-        layer.bind_key(key, action, overwrite=True)
-    for key in [key for key, bound in layer.keymap.items() if before.get(key) is not bound]:
-        if key in before:
-            undo.callback(layer.keymap.__setitem__, key, before[key])
-        else:
-            undo.callback(layer.keymap.pop, key, None)
-
-
 class Pointer:
-    """Feeds a tool with the mouse's path. `aim` gives the target as it is now, or None."""
+    """Feeds a tool with the mouse's path. `aim` gives the target as it is now, or None.
+
+    `level` is the size of the pieces that the brush fills.
+    """
 
     def __init__(
         self,
         viewer: ViewerModel,
         editor: Editor,
+        backlog: Backlog,
         aim: Callable[[], Target | None],
-        say: Callable[[str, bool], None],
+        message: Message,
     ) -> None:
-        self._viewer, self._editor, self._aim, self._say = viewer, editor, aim, say
+        self._viewer, self._editor, self._backlog = viewer, editor, backlog
+        self._aim, self._message = aim, message
         self._borrowed, self._step = ExitStack(), ExitStack()
         self._tool: Tool | None = None
         self._is_panning = False
         self.target: Target | None = None
+        self.level = 0
 
     def take(self, layer: Labels, tool: Tool) -> None:
         """Use `tool` on `layer`, in place of panning."""
@@ -79,7 +77,7 @@ class Pointer:
         """Tell the tool where the cursor is."""
         position = self._viewer.cursor.position
         if self._tool and self.target and self._viewer.dims.ndisplay == 2:
-            self._tool.hover(self.target, self.target.along(position, position))
+            self._tool.hover(self.target, self.target.along(position, position), self.level)
 
     def _on_move(self, layer: Labels, event: Any) -> None:
         if not event.is_dragging:
@@ -91,26 +89,31 @@ class Pointer:
         tool, target = self._tool, self._aim()
         if tool is None or target is None:
             return
-        gesture = Gesture(target, whole_label="Shift" in event.modifiers)
-        last, pressed = event.position, np.array(event.pos)
+        label, whole_label = int(layer.selected_label), "Shift" in event.modifiers
+        gesture = Gesture(target, label, layer.preserve_labels, self.level, whole_label)
+        last, pressed, must_wait = event.position, np.array(event.pos), self._backlog.busy
         try:
             self._check(layer, tool)
-            self._step.enter_context(self._editor.step(layer))
-            tool.press(gesture)
+            if not must_wait:
+                self._step.enter_context(self._editor.step(layer))
+                tool.press(gesture)
             while True:
                 gesture.is_drag |= bool(np.abs(event.pos - pressed).max() > _CLICK_SLACK)
-                tool.move(gesture, self._path(target, last, event))
+                gesture.path.append(self._path(target, last, event))
+                if not must_wait:
+                    tool.move(gesture, gesture.path[-1])
                 last = event.position
                 if event.type == "mouse_release":
                     break
                 yield
                 if self._tool is not tool or event.type == "mouse_press":
                     return
-            self._say(tool.release(gesture), False)
         except ValueError as error:
-            self._say(str(error), True)
+            self._message.show_error(str(error))
+            return
         finally:
             self._step.close()  # Also after an error, so that what was written can be undone.
+        self._backlog.add(partial(tool.replay if must_wait else tool.release, gesture))
 
     def _check(self, layer: Labels, tool: Tool) -> None:
         if not layer.visible:

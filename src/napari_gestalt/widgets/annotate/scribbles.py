@@ -1,6 +1,5 @@
 """Strokes in a layer of their own, the preview that follows them, and Accept."""
 
-from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -12,12 +11,11 @@ from qtpy.QtCore import QObject, Signal  # type: ignore[attr-defined]
 
 from ...algorithms.arrays import Array, Bytes
 from ...algorithms.components import relabel
-from ...algorithms.progress import listening
 from ...algorithms.spread import Spreader
 from ...methods.axes import rearrange
 from ...methods.propagate import spreader_for
 from ..grid import Grid
-from ..runner import Progress, Runner
+from ..runner import Runner
 from .editor import Editor, Watcher
 from .overlays import add_overlay, colours_of, move_overlay, remove_overlay
 from .prepared import Prepared
@@ -56,9 +54,14 @@ class Scribbles(QObject):
         """The layer to draw on, while the tool is in use."""
         return self._watcher.layer
 
-    def begin(self, target: Target) -> Labels:
-        """Show the strokes of the target's layer, and return their layer."""
-        layer, strokes = target.layer, _strokes.get(target.layer)
+    @property
+    def busy(self) -> bool:
+        """Whether the preview is behind the strokes."""
+        return self.spreader.busy or self.runner.busy
+
+    def begin(self, layer: Labels) -> Labels:
+        """Show the strokes of `layer`, and return their own layer."""
+        strokes = _strokes.get(layer)
         is_open = strokes in self._viewer.layers
         if strokes is None or not is_open or strokes.data.shape != layer.data.shape:
             strokes = Labels(np.zeros(layer.data.shape, np.int32), name=f"{layer.name} scribbles")
@@ -109,7 +112,7 @@ class Scribbles(QObject):
             return
         if (spreader := self.spreader.get(target)) is not None:
             drawn = target.read(target.box, self.strokes.data)
-            self.runner.start(partial(_spread, spreader, drawn, self._min_cut))
+            self.runner.call("Spreading", _spread, spreader, drawn, self._min_cut)
 
     def accept(self, replace: bool) -> str:
         """Write the preview into the annotation, as one step of undo."""
@@ -144,7 +147,8 @@ class Scribbles(QObject):
             return
         labels, doubts = (rearrange(each, "ZYX", target.axes) for each in result[1:])
         layers: list[Any] = [self.preview, self.doubt]
-        if all(each in self._viewer.layers and each.data.shape == labels.shape for each in layers):
+        fit = (each in self._viewer.layers and each.data.shape == labels.shape for each in layers)
+        if all(fit) and layers[0].data.dtype == labels.dtype:
             for layer, data in zip(layers, (labels, doubts), strict=True):
                 layer.data[...] = data  # New data would make napari work out all extents again.
                 layer.refresh(extent=False)
@@ -167,13 +171,20 @@ class Scribbles(QObject):
         viewer.layers.move(viewer.layers.index(self.strokes), len(viewer.layers))
 
 
-def _spread(
-    spreader: Spreader, strokes: Array, min_cut: bool, progress: Progress
-) -> tuple[Array, Array, Bytes] | None:
-    drawn = np.array(strokes, order="C")  # The user may go on drawing.
-    with listening(lambda _: progress("Spreading", 0.0)):
-        spread = spreader.spread(drawn, min_cut)
+def _spread(spreader: Spreader, strokes: Array, min_cut: bool) -> tuple[Array, Array, Bytes] | None:
+    drawn = _narrow_copy(strokes)  # The user may go on drawing.
+    spread = spreader.spread(drawn, min_cut)
     if spread is None or (spread.values == spread.values[0]).all():
         return None
     doubts = relabel(spreader.superpixels, (255 * spread.doubts).astype(np.int32)).astype(np.uint8)
-    return drawn, spreader.paint(spread, drawn), doubts
+    return drawn, spreader.paint(spread, drawn).astype(drawn.dtype), doubts
+
+
+def _narrow_copy(strokes: Array) -> Array:
+    """In the smallest dtype, which is quicker to search, and which napari draws as it is."""
+    pixels = np.flatnonzero(strokes != 0)
+    values = strokes.flat[pixels]
+    ends = values.min(initial=0), values.max(initial=0)
+    copy = np.zeros(strokes.shape, np.result_type(*map(np.min_scalar_type, ends)))
+    copy.put(pixels, values)
+    return copy

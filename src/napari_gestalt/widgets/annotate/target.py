@@ -144,6 +144,13 @@ def _check(layer: Labels, source: Source) -> None:
             f"{name} is a dask array, which cannot be edited: load it into memory, or save it "
             "as zarr and open that."
         )
+    if hasattr(data, "dims"):  # napari would write to all rows by all columns.
+        raise ValueError(f"{name} is an xarray, which cannot be edited: open its values.")
+    if not np.dtype(data.dtype).isnative:  # napari would write 512 for 2.
+        raise ValueError(
+            f"{name} is big-endian, which cannot be edited: right-click the layer and choose "
+            "Convert data type."
+        )
     if getattr(data, "read_only", False) or (
         isinstance(data, np.ndarray) and not data.flags.writeable
     ):

@@ -1,12 +1,14 @@
 """What each tool does with the pixels that the mouse passes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..parts import counted
+from .backlog import Slow
 from .editor import Editor
 from .levels import BrushLevels
-from .objects import leaving_part, object_at
+from .objects import Piece, leaving_part, object_at
 from .overlays import Highlight
 from .prepared import Prepared
 from .target import Pixels, Target
@@ -14,11 +16,23 @@ from .target import Pixels, Target
 
 @dataclass
 class Gesture:
-    """From a press to its release. `whole_label` is whether Shift was held."""
+    """From a press to its release, with the settings as they were at the press.
+
+    `whole_label` is whether Shift was held. `path` has the pixels of each stretch of the way.
+    """
 
     target: Target
-    whole_label: bool = False
+    label: int
+    preserves_labels: bool
+    level: int
+    whole_label: bool
     is_drag: bool = False
+    path: list[Pixels] = field(default_factory=list)
+
+    @property
+    def pixels(self) -> Pixels:
+        """The whole path."""
+        return tuple(np.hstack(self.path))
 
 
 class Tool:
@@ -33,7 +47,7 @@ class Tool:
     def reset(self, target: Target) -> None:
         """The tool was picked up, or the frame has changed."""
 
-    def hover(self, target: Target, pixels: Pixels) -> None:
+    def hover(self, target: Target, pixels: Pixels, level: int) -> None:
         """The cursor is at `pixels`, with no button down."""
 
     def press(self, gesture: Gesture) -> None:
@@ -42,55 +56,60 @@ class Tool:
     def move(self, gesture: Gesture, pixels: Pixels) -> None:
         """The mouse has crossed `pixels`."""
 
-    def release(self, gesture: Gesture) -> str:
+    def release(self, gesture: Gesture) -> str | Slow:
         """End the gesture, and say what came of it."""
         return ""
 
+    def replay(self, gesture: Gesture) -> str | Slow:
+        """Do the whole of a gesture that had to wait."""
+        self.press(gesture)
+        self.move(gesture, gesture.pixels)
+        return self.release(gesture)
+
 
 class Brush(Tool):
-    """Fills the pieces of one `level` with the selected label, or erases them."""
+    """Fills the pieces of one level with the selected label, or erases them."""
 
     def __init__(
         self, editor: Editor, highlight: Highlight, levels: Prepared, erases: bool
     ) -> None:
         super().__init__(editor, highlight)
         self._levels, self._erases = levels, erases
-        self.level = 0
         self._lit: object = None
-        self._done: set[tuple[int, int]] = set()
+        self._done: set[int] = set()
 
     def reset(self, target: Target) -> None:
         self._lit = None
         self._highlight.cover(target)
         self._levels.get(target)
 
-    def hover(self, target: Target, pixels: Pixels) -> None:
+    def hover(self, target: Target, pixels: Pixels, level: int) -> None:
         levels: BrushLevels | None = self._levels.get(target)
-        numbers = [] if levels is None else levels.under(pixels, self.level)
-        if (numbers, self.level) != self._lit:
-            self._lit = numbers, self.level
+        numbers = [] if levels is None else levels.under(pixels, level)
+        if (numbers, level) != self._lit:
+            self._lit = numbers, level
             self._highlight.clear()
             if levels is not None and numbers:
-                self._highlight.add(target, levels.piece(numbers[0], self.level).pixels)
+                self._highlight.add(target, levels.piece(numbers[0], level).pixels)
 
     def press(self, gesture: Gesture) -> None:
         self._done, self._lit = set(), None
         self._highlight.clear()
 
     def move(self, gesture: Gesture, pixels: Pixels) -> None:
-        target, layer = gesture.target, gesture.target.layer
+        target, level = gesture.target, gesture.level
         levels: BrushLevels | None = self._levels.get(target)
         if levels is None:
             raise ValueError("The superpixels were not ready: paint that again.")
-        new = [n for n in levels.under(pixels, self.level) if (n, self.level) not in self._done]
+        new = [number for number in levels.under(pixels, level) if number not in self._done]
         if not new:
             return
-        self._done.update((number, self.level) for number in new)
-        filled = tuple(np.hstack([levels.piece(number, self.level).pixels for number in new]))
-        if layer.preserve_labels:  # As in napari, the eraser then takes only the selected label.
-            is_free = target.values(filled) == (layer.selected_label if self._erases else 0)
+        self._done.update(new)
+        filled = tuple(np.hstack([levels.piece(number, level).pixels for number in new]))
+        if gesture.preserves_labels:  # As in napari, the eraser then takes only the selected label.
+            is_free = target.values(filled) == (gesture.label if self._erases else 0)
             filled = tuple(each[is_free] for each in filled)
-        self._editor.write(target, filled, 0 if self._erases else int(layer.selected_label))
+        self._editor.write(target, filled, 0 if self._erases else gesture.label)
 
 
 class Relabel(Tool):
@@ -119,7 +138,7 @@ class Relabel(Tool):
             self._count += 1
 
     def release(self, gesture: Gesture) -> str:
-        objects = f"{self._count} object{'s' * (self._count != 1)}"
+        objects = counted(self._count, "object")
         if self._deletes:
             return f"Deleted {objects}." if self._count else "There is no object there."
         if self._count:
@@ -130,25 +149,22 @@ class Relabel(Tool):
 class Split(Tool):
     """Parts the object that is clicked, or the one that gets two strokes."""
 
-    _first: Pixels | None = None
+    _first: Gesture | None = None
 
     def reset(self, target: Target) -> None:
         self._first = None
         self._highlight.cover(target)
 
-    def press(self, gesture: Gesture) -> None:
-        self._path: list[Pixels] = []
-
     def move(self, gesture: Gesture, pixels: Pixels) -> None:
-        self._path.append(pixels)
         if gesture.is_drag:
             self._highlight.add(gesture.target, pixels)
 
-    def release(self, gesture: Gesture) -> str:
-        target, stroke = gesture.target, tuple(np.hstack(self._path))
-        first, self._first = self._first, None
+    def release(self, gesture: Gesture) -> str | Slow:
+        target, stroke = gesture.target, gesture.pixels
+        earlier, self._first = self._first, None
+        first = earlier.pixels if earlier and earlier.target.key == target.key else None
         if first is None and gesture.is_drag and target.values(stroke).any():
-            self._first = stroke
+            self._first = gesture
             return "Now draw a stroke on the other part."
         self._highlight.clear()
         start = stroke if first is None else first
@@ -158,11 +174,21 @@ class Split(Tool):
             return "There is no object there."
         label = labels[counts.argmax()]
         on_it = np.flatnonzero(values == label)
-        piece = object_at(target, _pixel(start, on_it[len(on_it) // 2]), gesture.whole_label)
-        part = leaving_part(target, piece, None if first is None else (first, stroke))
-        new = self._editor.unused_label()
-        self._editor.write(target, part.pixels, new)
-        return f"Split {label} into {label} and {new}."
+
+        def work() -> tuple[Piece, Pixels]:
+            piece = object_at(target, _pixel(start, on_it[len(on_it) // 2]), gesture.whole_label)
+            strokes = None if first is None else (first, stroke)
+            return piece, leaving_part(target, piece, strokes).pixels
+
+        def finish(result: tuple[Piece, Pixels]) -> str:
+            piece, leaving = result
+            if (piece.mask & (target.read(piece.box) != label)).any():
+                raise ValueError("The object changed while it was being split: split it again.")
+            new = self._editor.unused_label()
+            self._editor.write(target, leaving, new)
+            return f"Split {label} into {label} and {new}."
+
+        return Slow("Splitting", work, finish)
 
 
 def _pixel(pixels: Pixels, index: int) -> tuple[int, ...]:
