@@ -3,7 +3,7 @@
 import numpy as np
 
 from .appearance import light_axis
-from .arrays import Floats, Ints
+from .arrays import Array, Floats, Ints
 from .cloud import SAMPLE, Cloud, occupied_bins, stratified_sample
 from .frame import Frame
 from .kernels import kernel
@@ -41,7 +41,7 @@ def _peaks(cloud: Cloud, bins: int) -> Floats:
 
     checkpoint()
     falling = np.argsort(-heights, kind="stable")
-    saddles = _saddles(np.ascontiguousarray(cells[falling]))
+    saddles = _saddles(np.ascontiguousarray(cells[falling].T, np.int16))
     heights, variances = np.append(heights[falling], 0), np.append(variances[falling], 0)
     rise = heights[:-1] - heights[saddles]
     error = np.sqrt(variances[:-1] + variances[saddles])
@@ -66,25 +66,31 @@ def _cells(cloud: Cloud, bins: int) -> Ints:
 
 
 @kernel
-def _saddles(cells: Ints) -> Ints:
-    """For (N, A) bins from high to low, the bin at which each one's hill meets a higher hill.
+def _saddles(cells: Array) -> Ints:
+    """For (A, N) bins from high to low, the bin at which each one's hill meets a higher hill.
 
     That is itself for a bin on a slope or later on a plateau, and -1 for a hill on its own.
     """
-    saddles, tops = np.empty(len(cells), np.int32), np.empty(len(cells), np.int32)
-    for i in range(len(cells)):
+    count = cells.shape[1]
+    saddles, tops = np.empty(count, np.int32), np.empty(count, np.int32)
+    touches = np.zeros(count + 8, np.bool_)
+    eights = touches[: count // 8 * 8 + 8].view(np.int64)
+    for i in range(count):
         saddles[i], tops[i], own = -1, i, i
-        for j in range(i):
-            axis = 0
-            while axis < cells.shape[1] and abs(cells[i, axis] - cells[j, axis]) <= 1:
-                axis += 1
-            if axis < cells.shape[1]:
-                continue
-            top = j
-            while tops[top] != top:
-                tops[top] = tops[tops[top]]
-                top = tops[top]
-            if top != own:
-                own, lower = min(top, own), max(top, own)
-                tops[lower], saddles[lower] = own, i
+        touches[:i] = True
+        for axis in range(len(cells)):
+            below = np.int16(cells[axis, i] - 1)
+            for j in range(i):
+                touches[j] &= np.uint16(cells[axis, j] - below) <= np.uint16(2)
+        for eight in range(i // 8 + 1):
+            for j in range(8 * eight, 8 * eight + 8 * (eights[eight] != 0)):
+                if not touches[j]:
+                    continue
+                top = j
+                while tops[top] != top:
+                    tops[top] = tops[tops[top]]
+                    top = tops[top]
+                if top != own:
+                    own, lower = min(top, own), max(top, own)
+                    tops[lower], saddles[lower] = own, i
     return saddles

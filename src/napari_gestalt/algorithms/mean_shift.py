@@ -40,7 +40,8 @@ def find_modes(cloud: Cloud, bandwidth: float) -> Floats | None:
     cells = (cloud.points - cloud.points.min(axis=1, keepdims=True)) / (_BIN * bandwidth)
     cloud = cloud.pooled(occupied_bins(cells.astype(np.int32))[1])
     # In many channels, noise alone would put every point out of every other's reach.
-    seeds = _cover(cloud, min(np.hypot(_SEED_REACH * bandwidth, 2**0.5 * cloud.noise), bandwidth))
+    reach = min(np.hypot(_SEED_REACH * bandwidth, 2**0.5 * cloud.noise), bandwidth)
+    seeds = _cover(cloud.points, reach)
     if len(seeds) > MOST_SEEDS:
         return None
     masses = np.zeros(len(seeds))
@@ -49,18 +50,34 @@ def find_modes(cloud: Cloud, bandwidth: float) -> Floats | None:
     in_chunks(_climb, len(seeds), work, cloud.points, weights, float(bandwidth), seeds, masses)
     order = np.argsort(-masses, kind="stable")
     ends = seeds[order[masses[order] >= min(LEAST_PIXELS, masses.max())]]
-    return _cover(Cloud(np.ascontiguousarray(ends.T), np.ones(len(ends))), bandwidth)
+    return _cover(ends.T, bandwidth)
 
 
-def _cover(cloud: Cloud, reach: float) -> Floats:
-    """In order, each point that is not within `reach` of an earlier choice."""
-    chosen: list[Floats] = []
-    is_left = np.ones(len(cloud.weights), bool)
-    while is_left.any() and len(chosen) <= MOST_SEEDS:
-        checkpoint()
-        chosen.append(cloud.points[:, is_left.argmax()])
-        is_left &= cloud.squared_distances(chosen[-1][None]) > reach**2
-    return np.array(chosen)
+def _cover(points: Floats, reach: float) -> Floats:
+    """In order, each of (D, N) `points` that is not within `reach` of an earlier choice."""
+    checkpoint()
+    chosen = np.empty((len(points), MOST_SEEDS + 1), np.float32)
+    count = _choose_apart(np.ascontiguousarray(points), float(reach), chosen)
+    return np.ascontiguousarray(chosen.T[:count])
+
+
+@kernel
+def _choose_apart(points: Floats, reach: float, chosen: Floats) -> int:
+    """Fill the columns of `chosen` for as long as it has room, and count them."""
+    squares, count = np.zeros(chosen.shape[1], np.float32), 0
+    for i in range(points.shape[1]):
+        for c in range(len(points)):
+            value = chosen[c, count] = points[c, i]
+            for k in range(count):
+                squares[k] += (chosen[c, k] - value) ** 2
+        is_near = False
+        for k in range(count):
+            is_near |= squares[k] <= np.float32(reach**2)
+            squares[k] = 0
+        count += not is_near
+        if count == len(squares):
+            break
+    return count
 
 
 @kernel

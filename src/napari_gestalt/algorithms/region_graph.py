@@ -85,18 +85,38 @@ def region_graph(frame: Frame, labels: Ints, maps: Floats | None = None) -> Regi
     maps = np.zeros((0, *labels.shape), np.float32) if maps is None else maps
     sizes, sums = region_sums(labels, frame.features)
     areas = frame.pixel_volume / frame.spacing
-    flat, flat_maps = labels.reshape(-1), maps.reshape(len(maps), labels.size)
+    flat_maps = maps.reshape(len(maps), labels.size)
 
     def borders_of(start: int, stop: int) -> tuple[Ints, Doubles]:
-        pairs, values = _faces(start, stop, flat, labels.shape, flat_maps, areas)
+        pairs, pixels, counts = _faces(start, stop, labels)
         edges, into = distinct_edges(pairs)
-        return edges, add_rows(values, into, len(edges))
+        totals = np.zeros((len(edges), 1 + len(maps)))
+        _sum_faces(pixels, counts, into, flat_maps, areas, totals)
+        return edges, totals
 
     parts = in_chunks(borders_of, labels.shape[0] * labels.shape[1], 2 * labels.size)
     edges, into = distinct_edges(np.concatenate([edges for edges, _ in parts]))
     values = add_rows(np.concatenate([values for _, values in parts]), into, len(edges))
     order = np.lexsort(edges.T[::-1])  # As a graph that is joined from tiles has them.
     return RegionGraph(sizes, sums, edges[order], values[order, 0], values[order, 1:].copy())
+
+
+def lowest_passes(labels: Ints, surface: Floats) -> tuple[Ints, Floats]:
+    """The (E, 2) nodes that touch, and the least height at which `surface` leads across.
+
+    An edge may come more than once, and then the lowest holds.
+    """
+
+    def passes_of(start: int, stop: int) -> tuple[Ints, Floats]:
+        pairs, pixels, _ = _faces(start, stop, labels)
+        edges, into = distinct_edges(pairs)
+        levels = np.full(len(edges), np.inf, np.float32)
+        _lower_to_faces(pixels, into, surface.reshape(-1), levels)
+        return edges, levels
+
+    parts = in_chunks(passes_of, labels.shape[0] * labels.shape[1], 4 * labels.size)
+    edges, levels = (np.concatenate(each) for each in zip(*parts, strict=True))
+    return edges, levels
 
 
 def region_sums(labels: Ints, values: Floats) -> tuple[Doubles, Doubles]:
@@ -120,6 +140,17 @@ def distinct_edges(pairs: Ints) -> tuple[Ints, Ints]:
     edges, into = np.empty_like(pairs), np.empty(len(pairs), np.int32)
     slots = np.full(2 << len(pairs).bit_length(), -1, np.int32)
     return edges[: _hash_edges(pairs, slots, edges, into)], into
+
+
+def _faces(start: int, stop: int, labels: Ints) -> tuple[Ints, Ints, Longs]:
+    """The (F, 2) nodes and pixels at the faces between regions in these rows of the image.
+
+    They come axis by axis, and the third result counts them on each.
+    """
+    counts = np.zeros(3, np.int64)
+    pairs, pixels = np.empty((2, 3 * (stop - start) * labels.shape[2] + 1, 2), np.int32)
+    _find_faces(start, stop, labels.reshape(-1), labels.shape, pairs, pixels, counts)
+    return pairs[: counts.sum()], pixels[: counts.sum()], counts
 
 
 @kernel
@@ -166,33 +197,51 @@ def _sum_runs(labels: Ints, values: Floats, sizes: Doubles, sums: Doubles) -> No
 
 
 @kernel
-def _faces(
-    start: int, stop: int, labels: Ints, shape: tuple[int, int, int], maps: Floats, areas: Doubles
-) -> tuple[Ints, Doubles]:
-    """The nodes at each face between regions in these rows, and its area and cues."""
+def _find_faces(
+    start: int,
+    stop: int,
+    labels: Ints,
+    shape: tuple[int, int, int],
+    pairs: Ints,
+    pixels: Ints,
+    counts: Longs,
+) -> None:
     planes, height, width = shape
-    room = 3 * (stop - start) * width + 1
-    pixels: Longs = np.empty(room, np.int64)
-    ends = np.zeros(4, np.int64)
-    strides = (height * width, width, 1)
     count = np.uint64(0)
     for axis in range(3):
+        first, stride = count, (height * width, width, 1)[axis]
         for row in range(start, stop):
-            if (axis == 0 and row // height == planes - 1) or (
-                axis == 1 and row % height == height - 1
-            ):
+            if (row // height == planes - 1, row % height == height - 1, False)[axis]:
                 continue
-            here, there = labels[row * width :], labels[row * width + strides[axis] :]
+            here, there = labels[row * width :], labels[row * width + stride :]
             for x in range(width - (axis == 2)):
-                pixels[count] = row * width + x
+                pixels[count, 0] = row * width + x
                 count += np.uint64((here[x] != there[x]) & (min(here[x], there[x]) > 0))
-        ends[axis + 1] = count
-    pairs, values = np.empty((ends[3], 2), np.int32), np.empty((ends[3], 1 + len(maps)))
+        for face in range(first, count):
+            near, far = np.uint32(pixels[face, 0]), np.uint32(pixels[face, 0] + stride)
+            pairs[face, 0], pairs[face, 1], pixels[face, 1] = labels[near] - 1, labels[far] - 1, far
+        counts[axis] = count - first
+
+
+@kernel
+def _sum_faces(
+    pixels: Ints, counts: Longs, into: Ints, maps: Floats, areas: Doubles, totals: Doubles
+) -> None:
+    """Add each face's area, and the maps over that area, to the row of its edge."""
+    first = 0
     for axis in range(3):
-        for face in range(ends[axis], ends[axis + 1]):
-            near, far = np.uint64(pixels[face]), np.uint64(pixels[face] + strides[axis])
-            pairs[face, 0], pairs[face, 1] = labels[near] - 1, labels[far] - 1
-            values[face, 0] = areas[axis]
+        for face in range(first, first + counts[axis]):
+            near, far = np.uint32(pixels[face, 0]), np.uint32(pixels[face, 1])
+            edge = np.uint32(into[face])
+            totals[edge, 0] += areas[axis]
             for k in range(len(maps)):
-                values[face, 1 + k] = areas[axis] * 0.5 * (maps[k, near] + maps[k, far])
-    return pairs, values
+                totals[edge, 1 + k] += areas[axis] * 0.5 * (maps[k, near] + maps[k, far])
+        first += counts[axis]
+
+
+@kernel
+def _lower_to_faces(pixels: Ints, into: Ints, surface: Floats, levels: Floats) -> None:
+    for face in range(len(into)):
+        near, far = np.uint32(pixels[face, 0]), np.uint32(pixels[face, 1])
+        edge = np.uint32(into[face])
+        levels[edge] = min(levels[edge], max(surface[near], surface[far]))

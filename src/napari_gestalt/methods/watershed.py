@@ -1,4 +1,4 @@
-"""The watershed from markers, through scikit-image."""
+"""The watershed from markers."""
 
 from typing import Annotated, Literal
 
@@ -10,9 +10,9 @@ from ..algorithms.arrays import Floats, Ints
 from ..algorithms.curvature import gradients
 from ..algorithms.features import without_glare
 from ..algorithms.filters import extend_past_mask, residual_noise, smooth
+from ..algorithms.flooding import Landscape
 from ..algorithms.frame import Frame
 from ..algorithms.intensity import sample_pixels
-from ..algorithms.markers import find_markers
 from ..algorithms.progress import checkpoint
 from .frames import Spacing, segment
 from .options import Count, checked
@@ -67,22 +67,13 @@ def watershed(
     """
 
     def recipe(frame: Frame, _: Findings) -> Ints:
-        from skimage import segmentation
-
         checkpoint("Smoothing")
         surface = _surface(frame, borders, smoothing)
-        checkpoint("Markers")
-        sample = surface.take(sample_pixels(frame.shape, frame.inside, _SAMPLE))
-        relief = float(np.ptp(np.percentile(sample, (1, 99))))
-        noise = residual_noise(frame.noise, smoothing, frame.shape, frame.spacing)
-        noise *= _EDGE_NOISES / max(smoothing, 1) if borders == "edges" else _LEVEL_NOISES
-        markers = find_markers(surface, frame.inside, count, max(_SHARE_OF_RELIEF * relief, noise))
         checkpoint("Flooding")
-        # scikit-image pads every axis, which would triple a single plane.
-        planes = 0 if frame.shape[0] == 1 else slice(None)
-        inside = None if frame.inside is None else frame.inside[planes]
-        labels = segmentation.watershed(surface[planes], markers[planes], mask=inside)
-        return np.asarray(labels, np.int32).reshape(frame.shape)
+        landscape = Landscape.of(surface, frame.inside)
+        if count is not None:
+            return landscape.flood(landscape.greatest(count))
+        return landscape.flood(landscape.depths > _least_depth(frame, surface, borders, smoothing))
 
     return segment(recipe, image, axes, spacing, mask, report, per_plane)
 
@@ -94,6 +85,15 @@ def _surface(frame: Frame, borders: str, sigma: float) -> Floats:
     features, light = smooth(features, sigma, frame.spacing), light_axis(frame)
     if borders != "edges":
         return np.tensordot(light if borders == "bright" else -light, features, 1)
-    slopes = np.empty((2, *frame.shape), np.float32)
+    slopes = np.empty((min(len(features), 2), *frame.shape), np.float32)
     gradients(features, light, frame.spacing, slopes)
-    return np.asarray(np.hypot(*slopes))
+    return np.asarray(slopes[0] if len(slopes) == 1 else np.sqrt(slopes[0] ** 2 + slopes[1] ** 2))
+
+
+def _least_depth(frame: Frame, surface: Floats, borders: str, sigma: float) -> float:
+    """How deep a basin must be to stand out from the surface's relief, and from noise."""
+    sample = np.sort(surface.take(sample_pixels(frame.shape, frame.inside, _SAMPLE)))
+    relief = float(sample[-1 - len(sample) // 100] - sample[len(sample) // 100])
+    noise = residual_noise(frame.noise, sigma, frame.shape, frame.spacing)
+    noise *= _EDGE_NOISES / max(sigma, 1) if borders == "edges" else _LEVEL_NOISES
+    return max(_SHARE_OF_RELIEF * relief, noise)
