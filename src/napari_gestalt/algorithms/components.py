@@ -30,6 +30,12 @@ def relabel(labels: Ints, table: Array) -> Ints:
     return out
 
 
+def number_in_order(labels: Ints) -> Ints:
+    """Renumber positive `labels` in place, from 1 in the order of their first pixels."""
+    _number_as_seen(labels.reshape(-1), np.zeros(labels.max() + 1, np.int32))
+    return labels
+
+
 def region_sizes(labels: Ints) -> Longs:
     """The number of pixels with each label from 1 up."""
     sizes = np.zeros(labels.max(initial=0) + 1, np.int64)
@@ -147,6 +153,17 @@ def _number_trees(parent: Ints) -> int:
 def _look_up(start: int, stop: int, keys: Ints, values: Ints, out: Ints) -> None:
     for i in range(np.uint64(start), np.uint64(stop)):
         out[i] = values[np.uint32(keys[i])]
+
+
+@kernel
+def _number_as_seen(labels: Ints, numbers: Ints) -> None:
+    count = 0
+    for i in range(len(labels)):
+        label = np.uint32(labels[i])
+        if not numbers[label]:
+            count += 1
+            numbers[label] = count
+        labels[i] = numbers[label]
 
 
 @kernel

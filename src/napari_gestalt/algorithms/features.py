@@ -8,7 +8,7 @@ import numpy as np
 from .arrays import Array, Bools, Bytes, Doubles, Floats
 from .colour import rgb_to_lab
 from .frame import Frame
-from .intensity import Range, measure_range, neighbour_extremes, sample_pixels, widest
+from .intensity import Range, measure_ranges, neighbour_extremes, sample_pixels, widest
 from .kernels import in_chunks, kernel
 from .progress import checkpoint
 
@@ -38,8 +38,7 @@ def fit_scaling(frames: Iterable[tuple[Array, Bools | None]], is_rgb: bool) -> S
             is_colour = True
             continue
         is_colour |= is_rgb and not np.array_equal(channels[:2], channels[1:], equal_nan=True)
-        pixels = sample_pixels(channels.shape[1:], inside, _SAMPLE)
-        measured.append([measure_range(channel, inside, pixels) for channel in channels])
+        measured.append(measure_ranges(channels, inside, _SAMPLE))
     ranges = tuple(widest(each) for each in zip(*measured, strict=True))
     if is_colour:
         return Scaling((_black_to_white(widest(ranges)),), is_colour=True)
@@ -100,8 +99,7 @@ def _is_plain_rgb(rgb: Array, inside: Bools | None) -> bool:
     """A quick yes for the usual photo: 8 bits, in colour and with contrast."""
     if rgb.dtype != np.uint8 or not len(pixels := sample_pixels(rgb.shape[1:], inside, 512)):
         return False
-    z, y, x = np.unravel_index(pixels, rgb.shape[1:])
-    sample = rgb[:, z, y, x]
+    sample = rgb[:, *np.unravel_index(pixels, rgb.shape[1:])]
     values = np.sort(sample, axis=None, kind="stable")
     margin = len(values) // 50
     return bool(values[-1 - margin] - values[margin] >= 64 and (sample != sample[0]).any())

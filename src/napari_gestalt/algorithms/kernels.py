@@ -65,7 +65,10 @@ def in_chunks(task: Callable[..., T], count: int, work: int, *arguments: Any) ->
     it and not on the number of threads, so neither do the results, which come in order.
     """
     chunks = max(min(work // _LEAST_WORK, _TASKS), work // _MOST_WORK)
-    chunks = max(min(chunks, count), 1)
+    chunks = min(chunks, count)
+    if chunks < 2:
+        checkpoint()
+        return [task(0, count, *arguments)]
     pending = list(range(chunks))[::-1]
     results: dict[int, T] = {}
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .arrays import Doubles, Floats, Ints
+from .intensity import GOLDEN
 from .kernels import in_chunks, kernel
 
 _BLOCK = 512
@@ -14,7 +15,7 @@ def fit_centres(points: Floats, count: int, iterations: int = 8) -> Floats:
     There are fewer if the points have fewer distinct values. The result is deterministic.
     """
     points = np.ascontiguousarray(points, np.float32)
-    draws = (0.5 + np.arange(count) * (5**0.5 - 1) / 2) % 1
+    draws = (0.5 + np.arange(count) * GOLDEN) % 1
     centres = np.empty((count, len(points)), np.float32)
     centres = centres[: _seed(points, draws, centres)]
     for _ in range(iterations):

@@ -2,154 +2,158 @@
 
 The image is a grid of cells, each with one seed. A cell's pixels are copied into a block and
 compared with the centres of that cell and its neighbours. The centres are fitted on a small
-sample of each cell, so only the last pass touches every pixel.
+sample of each cell, so only the last pass touches every pixel; for wide superpixels, every
+second pixel.
 """
 
+from dataclasses import replace
 from math import ceil, prod
 
 import numpy as np
 
 from .arrays import Bools, Doubles, Floats, Ints, Longs
-from .components import absorb_fragments
+from .components import absorb_fragments, number_in_order
 from .filters import extend_past_mask, smooth
 from .frame import Frame
+from .halving import doubled, halved
 from .kernels import in_chunks, kernel
+from .region_graph import region_sums
 
 _HARMLESS_NOISE, _NOISE_PER_SIGMA, _MOST_SIGMA = 3.0, 7.0, 1.5
 REACH = 8
 """In steps, how far a pixel can sway the superpixels: a cell or two at each iteration."""
-_SAMPLES = 64
+_HALVED_FROM = 10  # Pixels across a superpixel.
+_SAMPLES, _ITERATIONS = 64, 2
 _LANES = 64  # Blocks are a multiple of this long, so that vector loops have no remainder.
 _BLOCK = 1024
-_SCATTER = 1 / 1.220744084605759 ** np.array([3, 1, 2])  # Steps that fill a cube evenly.
+# Where in its cell each sample lies: steps by powers of this ratio fill a cube evenly.
+_OFFSETS = (0.5 + np.arange(_SAMPLES) / 1.220744084605759 ** np.array([[3], [1], [2]])) % 1
 
 
 def step_for(frame: Frame, count: int) -> float:
     """The grid step that puts about `count` superpixels in the mask."""
     cells = count * frame.features[0].size / frame.pixel_count
-    lengths, spacing = np.array(frame.shape), frame.spacing
     # An axis has at least one cell, and at most one for each pixel; the others make up for it.
-    free, fixed = lengths > 1, np.ones(3)
+    free = [axis for axis in zip(frame.shape, frame.spacing.tolist(), strict=True) if axis[0] > 1]
     step = 1.0
-    while free.any():
-        step = float(
-            (np.prod((lengths * spacing)[free]) * fixed.prod() / cells) ** (1 / free.sum())
-        )
-        thin, coarse = free & (lengths * spacing < step), free & (spacing > step)
-        if thin.any():
-            free &= ~thin
-        elif coarse.any():
-            free &= ~coarse
-            fixed[coarse] = lengths[coarse]
-        else:
+    while free:
+        step = (prod(length * pitch for length, pitch in free) / cells) ** (1 / len(free))
+        thin = [(length, pitch) for length, pitch in free if length * pitch < step]
+        coarse = [] if thin else [(length, pitch) for length, pitch in free if pitch > step]
+        if not thin + coarse:
             break
+        cells /= prod(length for length, _ in coarse)
+        free = [axis for axis in free if axis not in thin + coarse]
     return step
 
 
-def slic(frame: Frame, step: float, compactness: float, iterations: int = 3) -> Ints:
+def slic(frame: Frame, step: float, compactness: float) -> Ints:
     """Label the frame with connected superpixels about `step` wide, in O(pixels).
 
     The squared distance to a centre is that of the features, plus
     ``(compactness / step) ** 2`` times that in space. Noise, which would shatter the
     superpixels, is smoothed first.
     """
-    features = frame.features
     if frame.noise > _HARMLESS_NOISE:
         sigma = min(frame.noise / _NOISE_PER_SIGMA, _MOST_SIGMA)
-        features = smooth(
-            extend_past_mask(features, frame.inside, frame.spacing), sigma, frame.spacing
-        )
-    shape, origin = frame.whole.shape or frame.shape, frame.whole.origin
-    grid = _grid(shape, frame.spacing, step)
-    cell_size = prod(shape) / int(grid.prod())
-    bounds = np.zeros((3, grid.max() + 1), np.int64)
-    for axis in range(3):
-        # A window takes the cells of the whole image that reach into it.
-        edges = np.arange(grid[axis] + 1) * shape[axis] // grid[axis] - origin[axis]
-        edges = np.unique(np.clip(edges, 0, frame.shape[axis]))
-        grid[axis], bounds[axis, : len(edges)] = len(edges) - 1, edges
-    scale = np.array([frame.spacing * compactness / step, origin], np.float32)
-    inside = np.ones((0, 0, 0), bool) if frame.inside is None else frame.inside
-    centres, is_live = _fit_centres(
-        features, inside, grid, bounds, scale, min(_SAMPLES, ceil(cell_size)), iterations
-    )
+        features = extend_past_mask(frame.features, frame.inside, frame.spacing)
+        frame = replace(frame, features=smooth(features, sigma, frame.spacing))
+    strides = lattice(frame, step)
+    coarse = halved(frame, strides) if strides.max() > 1 else frame
+    labels, colours, large = _assign(coarse, step, compactness)
+    if coarse is not frame:
+        labels = absorb_fragments(labels, coarse.features, colours, large)
+        sizes, sums = region_sums(labels, coarse.features)
+        colours = (sums / sizes[:, None]).astype(np.float32)
+        labels = doubled(labels, colours, frame.features, strides)
+        if frame.inside is None:  # Only a mask could cut a superpixel in two again.
+            return number_in_order(labels)
+        large *= int(strides.prod())
+    if frame.inside is not None:
+        labels *= frame.inside
+    return absorb_fragments(labels, frame.features, colours, large)
+
+
+def lattice(frame: Frame, step: float) -> Longs:
+    """Every how many pixels of each axis are clustered. A window must start at a multiple."""
+    across = np.minimum(step / frame.spacing, frame.whole.shape or frame.shape)
+    return np.asarray(1 + (across >= _HALVED_FROM), np.int64)
+
+
+def _assign(frame: Frame, step: float, compactness: float) -> tuple[Ints, Floats, float]:
+    """Each pixel's nearest centre, the centres' features, and half of a cell's pixels."""
+    features, origin = frame.features, frame.whole.origin
+    grid, bounds, cell_size = _cells(frame, step)
+    scale = np.array([frame.spacing * (compactness / step), origin], np.float32)
+    centres, is_live = _fit_centres(frame, grid, bounds, scale, min(_SAMPLES, ceil(cell_size)))
     labels = np.empty(frame.shape, np.int32)
     work = labels.size * (frame.ndim - 1 + len(features) // 3)
     in_chunks(
         _label_cells, len(centres), work, features, grid, bounds, scale, centres, is_live, labels
     )
-    if frame.inside is not None:
-        labels *= frame.inside
-    colours = np.ascontiguousarray(centres[:, 3 : 3 + len(features)])
-    return absorb_fragments(labels, features, colours, max(cell_size / 2, 2.0))
+    return labels, centres[:, 3 : 3 + len(features)].copy(), max(cell_size / 2, 2.0)
 
 
-def _grid(shape: tuple[int, ...], spacing: Doubles, step: float) -> Longs:
-    """Cells along each axis. Rounding on the shorter axes is made good on the longer ones."""
-    ideal = np.clip(shape * spacing / step, 1, shape)
+def _cells(frame: Frame, step: float) -> tuple[Longs, Longs, float]:
+    """How many cells lie along each axis, where they start and end, and their mean size."""
+    shape = frame.whole.shape or frame.shape
+    ideal = [
+        min(max(n * pitch / step, 1), n)
+        for n, pitch in zip(shape, frame.spacing.tolist(), strict=True)
+    ]
+    bounds = np.zeros((3, max(frame.shape) + 1), np.int64)
     grid, surplus = np.ones(3, np.int64), 1.0
-    for axis in np.argsort(ideal, kind="stable"):
-        grid[axis] = min(max(round(ideal[axis] / surplus), 1), shape[axis])
-        surplus *= grid[axis] / ideal[axis]
-    return grid
+    # Rounding on the shorter axes is made good on the longer ones.
+    for axis in sorted(range(3), key=ideal.__getitem__):
+        count = min(max(round(ideal[axis] / surplus), 1), shape[axis])
+        surplus *= count / ideal[axis]
+        # A window takes the cells of the whole image that reach into it.
+        edges = (i * shape[axis] // count - frame.whole.origin[axis] for i in range(1, count))
+        ends = [*(edge for edge in edges if 0 < edge < frame.shape[axis]), frame.shape[axis]]
+        grid[axis], bounds[axis, 1 : len(ends) + 1] = len(ends), ends
+    return grid, bounds, prod(shape) / round(surplus * prod(ideal))
 
 
 def _fit_centres(
-    features: Floats,
-    inside: Bools,
-    grid: Longs,
-    bounds: Longs,
-    scale: Floats,
-    count: int,
-    iterations: int,
+    frame: Frame, grid: Longs, bounds: Longs, scale: Floats, count: int
 ) -> tuple[Floats, Bools]:
     """Each cell's centre, as scaled position and features, and whether it has any pixels."""
-    cells = int(grid.prod())
-    offsets = (0.5 + np.arange(count)[:, None] * _SCATTER) % 1
+    cells, features = prod(grid.tolist()), frame.features
+    inside = np.ones((0, 0, 0), bool) if frame.inside is None else frame.inside
     # Position comes first, and the features are padded so that all go in threes.
     samples = np.zeros((cells, 3 + -(-len(features) // 3) * 3, count), np.float32)
-    is_inside = np.empty((cells, count), bool)
+    is_inside, is_live = np.empty((cells, count), bool), np.empty(cells, bool)
     sums, sizes = np.empty(samples.shape[:2]), np.empty(cells)
-    work = samples.size
-    in_chunks(
-        _sample_cells,
-        cells,
-        work,
-        features,
-        inside,
-        grid,
-        bounds,
-        scale,
-        offsets,
-        samples,
-        is_inside,
-        sums,
-        sizes,
-    )
-    owners = np.arange(cells, dtype=np.int32).repeat(count).reshape(cells, count)
-    nearest = np.empty_like(owners)
-    for _ in range(iterations):
-        in_chunks(
-            _label_samples,
-            cells,
-            work,
-            samples,
-            grid,
-            *_centres(sums, sizes, samples, is_inside),
-            nearest,
-        )
-        _move_samples(samples, is_inside, owners, nearest, sums, sizes)
+    centres = np.empty(sums.shape, np.float32)
+    owners, nearest = np.empty((2, cells, count), np.int32)
+    owners[:] = np.arange(cells, dtype=np.int32)[:, None]
+    tally, work = (samples, is_inside, sums, sizes), samples.size
+    in_chunks(_sample_cells, cells, work, features, inside, grid, bounds, scale, *tally)
+    for _ in range(_ITERATIONS):
+        _place_centres(*tally, centres, is_live)
+        in_chunks(_label_samples, cells, work, samples, grid, centres, is_live, nearest)
+        _move_samples(*tally, owners, nearest)
         owners, nearest = nearest, owners
-    return _centres(sums, sizes, samples, is_inside)
+    _place_centres(*tally, centres, is_live)
+    return centres, is_live
 
 
-def _centres(
-    sums: Doubles, sizes: Doubles, samples: Floats, is_inside: Bools
-) -> tuple[Floats, Bools]:
+@kernel
+def _place_centres(
+    samples: Floats,
+    is_inside: Bools,
+    sums: Doubles,
+    sizes: Doubles,
+    centres: Floats,
+    is_live: Bools,
+) -> None:
     """A centre that has lost its samples starts again from the middle of its cell."""
-    centres, is_lost = (sums / np.maximum(sizes, 1)[:, None]).astype(np.float32), sizes == 0
-    centres[is_lost] = samples[is_lost, :, 0]
-    return centres, ~is_lost | is_inside[:, 0]
+    for cell in range(len(centres)):
+        is_live[cell] = sizes[cell] > 0 or is_inside[cell, 0]
+        for row in range(centres.shape[1]):
+            centres[cell, row] = (
+                sums[cell, row] / sizes[cell] if sizes[cell] else samples[cell, row, 0]
+            )
 
 
 @kernel
@@ -177,13 +181,12 @@ def _sample_cells(
     grid: Longs,
     bounds: Longs,
     scale: Floats,
-    offsets: Doubles,
     samples: Floats,
     is_inside: Bools,
     sums: Doubles,
     sizes: Doubles,
 ) -> None:
-    count = len(offsets)
+    count = samples.shape[2]
     flat, flat_inside = features.reshape(len(features), -1), inside.reshape(-1)
     _, _, rows, columns = features.shape
     pixels = np.empty(count, np.uint32)
@@ -191,9 +194,9 @@ def _sample_cells(
         z0, y0, x0, depth, height, width = _box(cell, grid, bounds)
         size = 0
         for i in range(count):
-            z = z0 + int(offsets[i, 0] * depth)
-            y = y0 + int(offsets[i, 1] * height)
-            x = x0 + int(offsets[i, 2] * width)
+            z = z0 + int(_OFFSETS[0, i] * depth)
+            y = y0 + int(_OFFSETS[1, i] * height)
+            x = x0 + int(_OFFSETS[2, i] * width)
             samples[cell, 0, i] = (np.float32(z) + scale[1, 0]) * scale[0, 0]
             samples[cell, 1, i] = (np.float32(y) + scale[1, 1]) * scale[0, 1]
             samples[cell, 2, i] = (np.float32(x) + scale[1, 2]) * scale[0, 2]
@@ -214,7 +217,7 @@ def _sample_cells(
 
 @kernel
 def _move_samples(
-    samples: Floats, is_inside: Bools, owners: Ints, nearest: Ints, sums: Doubles, sizes: Doubles
+    samples: Floats, is_inside: Bools, sums: Doubles, sizes: Doubles, owners: Ints, nearest: Ints
 ) -> None:
     """Update the centres' sums for the few samples whose nearest centre is not their owner."""
     cells, rows, count = samples.shape

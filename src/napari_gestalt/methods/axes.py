@@ -108,19 +108,19 @@ class Layout:
 
         With `number_on`, a plane that was segmented alone continues the last one's numbers.
         """
-        labels = np.zeros(self.shape_of("TZYX"), np.int32)
-        used = [0] * len(labels)
-        for index, frame in enumerate(frames):
-            if frame is None:
-                continue
-            time, planes = self.locate(index)
-            if len(labels) == self.slabs == 1:
-                labels = frame[None]
-            elif number_on and self.slabs > 1:
-                np.add(frame, used[time], out=labels[time, planes], where=frame > 0)
-                used[time] += int(frame.max())
-            else:
-                labels[time, planes] = frame
+        shape = self.shape_of("TZYX")
+        if shape[0] == self.slabs == 1:
+            (only,) = frames
+            labels = np.zeros(shape, np.int32) if only is None else only[None]
+        else:
+            labels, used = np.zeros(shape, np.int32), [0] * shape[0]
+            for index, frame in enumerate(frames):
+                time, planes = self.locate(index)
+                if frame is not None and number_on and self.slabs > 1:
+                    np.add(frame, used[time], out=labels[time, planes], where=frame > 0)
+                    used[time] += int(frame.max())
+                elif frame is not None:
+                    labels[time, planes] = frame
         return np.ascontiguousarray(rearrange(labels, "TZYX", self.label_axes))
 
     def standard_mask(self, mask: ArrayLike, name: str = "mask") -> Array:

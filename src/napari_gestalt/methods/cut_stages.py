@@ -7,7 +7,7 @@ from ..algorithms.arrays import Ints
 from ..algorithms.frame import Frame
 from ..algorithms.progress import checkpoint
 from ..algorithms.region_graph import RegionGraph
-from ..algorithms.slic import REACH, slic, step_for
+from ..algorithms.slic import REACH, lattice, slic, step_for
 from ..algorithms.whole import gather
 
 _COUNT_2D, _COUNT_3D = 1000, 3000
@@ -49,7 +49,7 @@ def described(frame: Frame, count: int | None, parts: int = 2) -> tuple[Ints, Re
 
     if frame.whole.survey is not None:
         stage(frame.whole.survey)
-    return gather(frame, stage, REACH * step)
+    return gather(frame, stage, REACH * step, lattice(frame, step))
 
 
 def _step(frame: Frame, count: int | None, parts: int) -> float:

@@ -9,7 +9,7 @@ from ..algorithms.arrays import Ints
 from ..algorithms.filters import bilateral
 from ..algorithms.frame import Frame
 from ..algorithms.progress import checkpoint
-from ..algorithms.slic import REACH, slic, step_for
+from ..algorithms.slic import REACH, lattice, slic, step_for
 from ..algorithms.whole import gather
 from .frames import Spacing, segment
 from .options import Count, Size, checked
@@ -17,7 +17,6 @@ from .report import Findings, Report
 
 _USUAL_WIDTH = 20
 _LEAST_COUNT = 100
-_ITERATIONS = 4  # One more than where superpixels are only a first stage.
 
 
 @checked
@@ -88,8 +87,8 @@ def superpixels(
                 features = bilateral(part.features, smoothing, part.noise, part.spacing)
                 part = replace(part, features=features)
             checkpoint("Superpixels")
-            return slic(part, step, compactness, _ITERATIONS), None
+            return slic(part, step, compactness), None
 
-        return gather(frame, stage, REACH * step + 3 * smoothing)[0]
+        return gather(frame, stage, REACH * step + 3 * smoothing, lattice(frame, step))[0]
 
     return segment(recipe, image, axes, spacing, mask, report, per_plane)

@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 
 from ..algorithms.arrays import Array, Bools
-from ..algorithms.intensity import measure_range, sample_pixels
+from ..algorithms.intensity import GOLDEN, measure_ranges
 
 Box = tuple[slice, ...]
 Pixels = tuple[Array, Bools | None]
@@ -17,7 +17,6 @@ LARGE = 2**24
 
 _PIXELS = 5_400_000
 _MOST_PLANES = 48
-_GOLDEN = (5**0.5 - 1) / 2
 
 
 def survey(read: Callable[[Box], Pixels], shape: tuple[int, ...]) -> Pixels:
@@ -37,14 +36,12 @@ def survey(read: Callable[[Box], Pixels], shape: tuple[int, ...]) -> Pixels:
     chosen: list[Pixels] = []
     spare: list[Pixels] = []
     seen: set[int] = set()
-    for corner in corners[np.argsort(np.arange(1, len(corners) + 1) / _GOLDEN % 1)]:
+    for corner in corners[np.argsort(np.arange(1, len(corners) + 1) / GOLDEN % 1)]:
         channels, inside = pixels = read(
             tuple(map(slice, corner.tolist(), (corner + block).tolist()))
         )
-        sample = sample_pixels(tuple(block), inside, 4096)
-        live = {
-            i for i, each in enumerate(channels) if measure_range(each, inside, sample).has_signal
-        }
+        ranges = measure_ranges(channels, inside, 4096)
+        live = {index for index, each in enumerate(ranges) if each.has_signal}
         if live - seen:
             chosen.insert(0, pixels)
         elif len(group := chosen if live else spare) < across**2:
