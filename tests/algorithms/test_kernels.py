@@ -1,10 +1,12 @@
+import gc
 import os
 import subprocess
 import sys
 
 import pytest
+from numba.core.errors import TypingError
 
-from napari_gestalt.algorithms.kernels import in_chunks
+from napari_gestalt.algorithms.kernels import in_chunks, kernel
 from napari_gestalt.algorithms.progress import listening
 
 SCRIPT = """
@@ -37,3 +39,16 @@ def test_labels_do_not_depend_on_the_number_of_threads():
         for threads in ("1", "5")
     )
     assert one == five
+
+
+@pytest.mark.parametrize("was_enabled", [True, False])
+def test_compiling_leaves_the_garbage_collector_as_it_was(was_enabled, request):
+    def unsound(number):
+        return number.missing
+
+    unsound.__module__ = "napari_gestalt.algorithms.kernels"
+    request.addfinalizer(gc.enable)
+    (gc.enable if was_enabled else gc.disable)()
+    with pytest.raises(TypingError):
+        kernel(unsound)(1)
+    assert gc.isenabled() == was_enabled

@@ -99,7 +99,8 @@ def _is_plain_rgb(rgb: Array, inside: Bools | None) -> bool:
     """A quick yes for the usual photo: 8 bits, in colour and with contrast."""
     if rgb.dtype != np.uint8 or not len(pixels := sample_pixels(rgb.shape[1:], inside, 512)):
         return False
-    sample = rgb[:, *np.unravel_index(pixels, rgb.shape[1:])]
+    z, y, x = np.unravel_index(pixels, rgb.shape[1:])
+    sample = rgb[:, z, y, x]
     values = np.sort(sample, axis=None, kind="stable")
     margin = len(values) // 50
     return bool(values[-1 - margin] - values[margin] >= 64 and (sample != sample[0]).any())

@@ -1,6 +1,7 @@
 """Smoothing that follows the pixel spacing."""
 
 from functools import lru_cache
+from math import prod, sqrt
 
 import numpy as np
 
@@ -16,9 +17,9 @@ def smooth(volume: Floats, sigma: float, spacing: Doubles) -> Floats:
 
     `sigma` is in the unit of `spacing`. The result may be `volume` itself.
     """
-    for axis in (-3, -2, -1):
-        if volume.shape[axis] > 1 and sigma / spacing[axis] >= _LEAST_SIGMA:
-            volume = _smooth_axis(volume, _gaussian(sigma / spacing[axis]), axis)
+    for axis, step in zip((-3, -2, -1), spacing.tolist(), strict=True):
+        if volume.shape[axis] > 1 and sigma / step >= _LEAST_SIGMA:
+            volume = _smooth_axis(volume, _gaussian(sigma / step), axis)
     return volume
 
 
@@ -26,9 +27,9 @@ def residual_noise(noise: float, sigma: float, shape: tuple[int, ...], spacing: 
     """The standard deviation of white `noise` that is left after `smooth`."""
     averaged = [
         min(max(3.545 * sigma / step, 1), length)
-        for step, length in zip(spacing, shape, strict=True)
+        for step, length in zip(spacing.tolist(), shape, strict=True)
     ]
-    return float(noise / np.sqrt(np.prod(averaged)))
+    return noise / sqrt(prod(averaged))
 
 
 def extend_past_mask(features: Floats, inside: Bools | None, spacing: Doubles) -> Floats:
@@ -49,7 +50,7 @@ def bilateral(features: Floats, sigma: float, noise: float, spacing: Doubles) ->
     """
     reach = _EDGE_CONTRAST + 4 * noise
     for axis in (1, 2, 3):
-        length, stride = features.shape[axis], int(np.prod(features.shape[axis + 1 :]))
+        length, stride = features.shape[axis], prod(features.shape[axis + 1 :])
         if length > 1 and sigma / spacing[axis - 1] >= _LEAST_SIGMA:
             weights = _gaussian(sigma / spacing[axis - 1])
             rows = features.reshape(len(features), -1, features.shape[-1])

@@ -70,9 +70,7 @@ def find_foreground(frame: Frame, size: float) -> Foreground:
 def grids(frame: Frame, size: float) -> tuple[CoarseGrid, CoarseGrid]:
     """The grid on which levels are read, and a coarser one over that for the background."""
     grid = CoarseGrid(frame.shape, frame.spacing, size / 8)
-    return grid, CoarseGrid(
-        tuple(-(-np.array(frame.shape) // grid.factors)), grid.spacing, size / 3
-    )
+    return grid, CoarseGrid(grid.blocks, grid.spacing, size / 3)
 
 
 def _levels(frame: Frame, size: float, noise: float) -> tuple[Floats, Floats, float]:
@@ -89,7 +87,7 @@ def _levels(frame: Frame, size: float, noise: float) -> tuple[Floats, Floats, fl
     darkest = wide.smooth(wide.opening(wide.shrink(body), _WIDEST * size), size / 2)
     background = wide.enlarge(darkest)
     for refinements_left in (2, 1, 0):
-        height = np.clip(body - background, 0, 1.2 * FULL_SCALE)
+        height = (body - background).clip(0, 1.2 * FULL_SCALE)
         contrast = frame.whole.settle(
             f"contrast {refinements_left}", partial(_contrast, height, noise)
         )

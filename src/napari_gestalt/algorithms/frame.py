@@ -1,6 +1,8 @@
 """The form in which every stage sees an image."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from math import prod
 
 import numpy as np
 
@@ -66,7 +68,7 @@ class Frame:
         _, planes, rows, columns = self.features.shape
         return planes, rows, columns
 
-    @property
+    @cached_property
     def ndim(self) -> int:
         """The number of axes that are longer than one pixel; at least 1."""
         return max(sum(length > 1 for length in self.shape), 1)
@@ -76,10 +78,10 @@ class Frame:
         """The number of pixels inside the mask."""
         return self.features[0].size if self.inside is None else int(np.count_nonzero(self.inside))
 
-    @property
+    @cached_property
     def pixel_volume(self) -> float:
         """A pixel's area, or a voxel's volume."""
-        return float(self.spacing[np.array(self.shape) > 1].prod())
+        return float(prod(step for step, n in zip(self.spacing, self.shape, strict=True) if n > 1))
 
     def length(self, size: float) -> float:
         """Convert a length from the user's unit, dropping that unit's rounding error."""

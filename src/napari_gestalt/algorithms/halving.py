@@ -5,6 +5,7 @@ to the pixel, and what was connected stays connected.
 """
 
 from dataclasses import replace
+from math import prod
 
 import numpy as np
 
@@ -36,7 +37,7 @@ def doubled(coarse: Ints, colours: Floats, features: Floats, strides: Longs) -> 
     ``colours[label - 1]`` is a region's mean features.
     """
     labels = np.empty(features.shape[1:], np.int32)
-    rows, work = labels.shape[0] * labels.shape[1], labels.size // 2
+    rows, work = prod(features.shape[1:3]), labels.size // 2
     for axis in (2, 1, 0) if strides[0] > 1 else (2, 1):
         in_chunks(_fill, rows, work, axis, coarse, colours, features, strides, labels)
     return labels

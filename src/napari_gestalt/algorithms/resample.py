@@ -11,30 +11,27 @@ class CoarseGrid:
     """Blocks of pixels, each about `step` wide, over a (Z, Y, X) `shape`."""
 
     def __init__(self, shape: tuple[int, ...], spacing: Doubles, step: float) -> None:
-        self.shape = shape
-        self.factors = np.clip(step // spacing, 1, shape).astype(np.int64)
+        self.shape = tuple(shape)
+        self.factors = np.minimum(np.maximum(step // spacing, 1), shape).astype(np.int64)
+        self.blocks = tuple((-(-np.array(shape) // self.factors)).tolist())
         self.spacing = spacing * self.factors
 
     def shrink(self, volume: Floats) -> Floats:
         """The mean of each block."""
-        if self.factors.max() == 1:
+        if self.blocks == self.shape:
             return volume
-        out = np.empty(-(-np.array(self.shape) // self.factors), np.float32)
+        out = np.empty(self.blocks, np.float32)
         in_chunks(_shrink, out.shape[0] * out.shape[1], volume.size // 4, volume, self.factors, out)
         return out
 
     def enlarge(self, blocks: Floats) -> Floats:
         """Interpolate linearly between the blocks' centres."""
-        for axis in (2, 1, 0):
-            if (factor := self.factors[axis]) > 1:
-                last = blocks.shape[axis] - 1
-                places = np.clip((np.arange(self.shape[axis]) + 0.5) / factor - 0.5, 0, last)
-                below = places.astype(np.intp)
-                shares = (places - below).astype(np.float32).reshape(-1, *[1] * (2 - axis))
-                steps = np.diff(blocks, axis=axis, append=np.float32(0)).take(below, axis)
-                steps *= shares
-                blocks = np.add(steps, blocks.take(below, axis), out=steps)
-        return blocks
+        if self.blocks == self.shape:
+            return blocks
+        out = np.empty(self.shape, np.float32)
+        blocks = np.ascontiguousarray(blocks, np.float32)
+        in_chunks(_enlarge, out.shape[0] * out.shape[1], out.size // 2, blocks, self.factors, out)
+        return out
 
     def smooth(self, blocks: Floats, sigma: float) -> Floats:
         """A Gaussian, with `sigma` in the unit of the pixels' spacing."""
@@ -43,15 +40,15 @@ class CoarseGrid:
     def dilate(self, blocks: Floats, radius: float) -> Floats:
         """The greatest value in a box that reaches `radius` each way."""
         for axis in range(3):
-            view = np.moveaxis(blocks, axis, 0)
-            left, shift = min(round(radius / self.spacing[axis]), len(view) - 1), 1
+            before = (slice(None),) * axis
+            left, shift = min(round(radius / self.spacing[axis]), blocks.shape[axis] - 1), 1
             while left > 0:
-                wider = view.copy(order="K")
-                np.maximum(wider[shift:], view[:-shift], out=wider[shift:])
-                np.maximum(wider[:-shift], view[shift:], out=wider[:-shift])
-                view, left = wider, left - shift
+                head, tail = (*before, slice(-shift)), (*before, slice(shift, None))
+                wider = blocks.copy()
+                np.maximum(wider[tail], blocks[head], out=wider[tail])
+                np.maximum(wider[head], blocks[tail], out=wider[head])
+                blocks, left = wider, left - shift
                 shift = min(2 * shift, left)
-            blocks = np.moveaxis(view, 0, axis)
         return blocks
 
     def opening(self, blocks: Floats, radius: float) -> Floats:
@@ -79,3 +76,31 @@ def _shrink(start: int, stop: int, volume: Floats, factors: Longs, out: Floats) 
             for at in range(first, last):
                 total += line[at]
             out[k, j, i] = total / np.float32(lines * (last - first))
+
+
+@kernel
+def _between(pixel: int, factor: int, count: int) -> tuple[int, int, np.float32]:
+    """The blocks whose centres lie before and after `pixel`, and the share of the second."""
+    below, rest = divmod(max(2 * pixel + 1 - factor, 0), 2 * factor)
+    return below, min(below + 1, count - 1), np.float32(rest / (2 * factor))
+
+
+@kernel
+def _enlarge(start: int, stop: int, blocks: Floats, factors: Longs, out: Floats) -> None:
+    planes, height, width = blocks.shape
+    line = np.empty(width + 1, np.float32)
+    lefts, shares = np.empty(out.shape[2], np.uint32), np.empty(out.shape[2], np.float32)
+    for x in range(len(lefts)):
+        lefts[x], _, shares[x] = _between(x, factors[2], width)
+    for row in range(start, stop):
+        z, y = row // out.shape[1], row % out.shape[1]
+        k0, k1, deep = _between(z, factors[0], planes)
+        j0, j1, low = _between(y, factors[1], height)
+        for i in range(width):
+            near = blocks[k0, j0, i] + low * (blocks[k0, j1, i] - blocks[k0, j0, i])
+            far = blocks[k1, j0, i] + low * (blocks[k1, j1, i] - blocks[k1, j0, i])
+            line[i] = near + deep * (far - near)
+        line[width] = line[width - 1]
+        for x in range(len(lefts)):
+            left = line[lefts[x]]
+            out[z, y, x] = left + shares[x] * (line[lefts[x] + np.uint32(1)] - left)

@@ -7,7 +7,7 @@ import numpy as np
 from .arrays import Bytes
 from .features import FULL_SCALE
 from .frame import Frame
-from .intensity import sample_pixels
+from .intensity import quantiles, sample_pixels
 from .scale_space import Blobs, find_blobs
 from .signals import Channels, candidates, signal
 
@@ -94,11 +94,11 @@ def _recognise_colour(frame: Frame, rgb: Bytes, size: float | None) -> tuple[Kin
     """Most photos are told by their colours alone, which is quick."""
     pixels = sample_pixels(frame.shape, frame.inside, _SAMPLE)
     lightness, a, b = frame.features.reshape(3, -1)[:, pixels]
-    is_dark_field = np.median(lightness) < 10
+    middle, white = quantiles(lightness, 0.5, 0.9)
+    is_dark_field = middle < 10
     # Haematoxylin is never green, with eosin or with DAB.
     if not is_dark_field and np.mean(a < -4 + np.minimum(b, 0) / 4) < 0.02:
         is_pink = np.sum((a > 4) & (b < 0.6 * a)) > 0.8 * np.sum(np.hypot(a, b) > 6)
-        middle, white = np.percentile(lightness, (50, 90))
         if is_pink or middle > 60 or white > 75:
             seen = sight(frame, "dark_objects", None, size)
             if seen is None:
@@ -128,8 +128,10 @@ def _clarity(seen: Sighting) -> float:
     """High where blobs are all of one sign, and much of the image is at its darkest level."""
     frame = seen.signal
     values = frame.features.take(sample_pixels(frame.shape, frame.inside, _SAMPLE))
-    darkest, quartile = np.percentile(values, (1, 25))
+    darkest, quartile = quantiles(values, 0.01, 0.25)
     # A crop around one object has little background, but that is all around its rim.
-    rim = np.median(np.append(frame.features[..., [0, -1], :], frame.features[..., [0, -1]]))
-    unevenness = np.clip((min(quartile, rim) - darkest - 1.7 * frame.noise) / FULL_SCALE, 0, 0.15)
-    return float(seen.blobs.purity - 3 * unevenness)
+    (rim,) = quantiles(
+        np.append(frame.features[..., [0, -1], :], frame.features[..., [0, -1]]), 0.5
+    )
+    unevenness = (min(quartile, rim) - darkest - 1.7 * frame.noise) / FULL_SCALE
+    return float(seen.blobs.purity - 3 * min(max(unevenness, 0), 0.15))

@@ -32,10 +32,8 @@ def moments(
 
 def diameters(frame: Frame, sizes: Doubles) -> Doubles:
     """The diameters of discs, or in 3D of balls, of `sizes` pixels."""
-    volumes = sizes * frame.pixel_volume
-    return np.asarray(
-        np.cbrt(volumes * 6 / np.pi) if frame.ndim == 3 else np.sqrt(volumes * 4 / np.pi)
-    )
+    per_pixel = frame.pixel_volume / np.pi
+    return np.cbrt(sizes * (6 * per_pixel)) if frame.ndim == 3 else np.sqrt(sizes * (4 * per_pixel))
 
 
 def typical_diameter(frame: Frame, sizes: Doubles) -> float:
@@ -46,20 +44,11 @@ def typical_diameter(frame: Frame, sizes: Doubles) -> float:
 
 def shapes(frame: Frame, sizes: Doubles, sums: Doubles) -> Shapes:
     """The shapes of regions with these `sizes` and `moments`."""
-    determinants, traces = np.empty((2, len(sizes)))
-    # An axis that the frame lacks gets a variance of 1, which leaves the determinant alone.
-    is_flat = np.array(frame.shape) == 1
-    _spreads(
-        sizes,
-        np.ascontiguousarray(sums),
-        np.where(is_flat, 1, frame.spacing**2 / 12),
-        determinants,
-        traces,
+    shape = Shapes(diameters(frame, sizes), np.empty(len(sizes)), np.empty(len(sizes)))
+    _compare_with_balls(
+        sizes, np.ascontiguousarray(sums), frame.shape, frame.spacing, max(frame.ndim, 2), *shape
     )
-    ndim, diameter = max(frame.ndim, 2), diameters(frame, sizes)
-    ellipsoid = np.sqrt(determinants) * (4 * (ndim + 2)) ** (ndim / 2)
-    elongation = (traces - (3 - ndim)) / ndim / determinants ** (1 / ndim)
-    return Shapes(diameter, np.maximum(1 - diameter**ndim / ellipsoid, 0), elongation)
+    return shape
 
 
 @kernel
@@ -83,10 +72,21 @@ def _sum_moments(labels: Ints, spacing: Doubles, shift: Doubles, sums: Doubles) 
 
 
 @kernel
-def _spreads(
-    sizes: Doubles, sums: Doubles, own: Doubles, determinants: Doubles, traces: Doubles
+def _compare_with_balls(
+    sizes: Doubles,
+    sums: Doubles,
+    lengths: tuple[int, int, int],
+    spacing: Doubles,
+    ndim: int,
+    diameter: Doubles,
+    deficit: Doubles,
+    elongation: Doubles,
 ) -> None:
-    """Of each region's covariance, to which a pixel's `own` variance is added."""
+    """From each region's covariance, to which a pixel's own variance is added."""
+    own = np.empty(3)
+    for axis in range(3):
+        # An axis that the frame lacks gets a variance of 1, which leaves the determinant alone.
+        own[axis] = spacing[axis] ** 2 / 12 if lengths[axis] > 1 else 1.0
     for i in range(len(sizes)):
         n = sizes[i]
         z, y, x = sums[i, 0] / n, sums[i, 1] / n, sums[i, 2] / n
@@ -96,5 +96,8 @@ def _spreads(
             sums[i, 5] / n - x * x + own[2],
         )
         yx, zx, zy = sums[i, 6] / n - y * x, sums[i, 7] / n - z * x, sums[i, 8] / n - z * y
-        determinants[i] = zz * yy * xx + 2 * yx * zx * zy - zz * yx**2 - yy * zx**2 - xx * zy**2
-        traces[i] = zz + yy + xx
+        determinant = zz * yy * xx + 2 * yx * zx * zy - zz * yx**2 - yy * zx**2 - xx * zy**2
+        variance = np.sqrt(determinant) if ndim == 2 else determinant ** (1 / 3)
+        fill = diameter[i] / np.sqrt(4 * (ndim + 2) * variance)
+        deficit[i] = max(1 - fill * fill * (fill if ndim == 3 else 1.0), 0.0)
+        elongation[i] = (zz + yy + xx - (3 - ndim)) / ndim / variance

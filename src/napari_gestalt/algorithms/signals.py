@@ -9,7 +9,7 @@ from .arrays import Array, Bytes
 from .features import FULL_SCALE, fit_scaling, make_frame
 from .filters import extend_past_mask
 from .frame import Frame
-from .intensity import sample_pixels
+from .intensity import quantiles, sample_pixels
 
 Channels = tuple[int, ...]
 STAIN: Channels = ()
@@ -92,7 +92,7 @@ def _padding(values: Array, noise: float) -> float | None:
         if np.count_nonzero(is_blank[..., 1:] != is_blank[..., :-1]) > 2.2 * rows:
             continue
         # A picture lies clear of its margin, and has a level of its own for objects to rise from.
-        low, quartile, high = np.percentile(np.abs(values[~is_blank][::7] - value), (2, 30, 99.5))
+        low, quartile, high = quantiles(np.abs(values[~is_blank][::7] - value), 0.02, 0.3, 0.995)
         if low > 2 * noise > 0 and 0 < quartile - low < (high - low) / 4:
             return float(value)
     return None

@@ -12,7 +12,7 @@ from ..algorithms.features import without_glare
 from ..algorithms.filters import extend_past_mask, residual_noise, smooth
 from ..algorithms.flooding import Landscape
 from ..algorithms.frame import Frame
-from ..algorithms.intensity import sample_pixels
+from ..algorithms.intensity import quantiles, sample_pixels
 from ..algorithms.progress import checkpoint
 from .frames import Spacing, segment
 from .options import Count, checked
@@ -92,8 +92,8 @@ def _surface(frame: Frame, borders: str, sigma: float) -> Floats:
 
 def _least_depth(frame: Frame, surface: Floats, borders: str, sigma: float) -> float:
     """How deep a basin must be to stand out from the surface's relief, and from noise."""
-    sample = np.sort(surface.take(sample_pixels(frame.shape, frame.inside, _SAMPLE)))
-    relief = float(sample[-1 - len(sample) // 100] - sample[len(sample) // 100])
+    sample = surface.take(sample_pixels(frame.shape, frame.inside, _SAMPLE))
+    low, high = quantiles(sample, 0.01, 0.99)
     noise = residual_noise(frame.noise, sigma, frame.shape, frame.spacing)
     noise *= _EDGE_NOISES / max(sigma, 1) if borders == "edges" else _LEVEL_NOISES
-    return max(_SHARE_OF_RELIEF * relief, noise)
+    return max(_SHARE_OF_RELIEF * (high - low), noise)
