@@ -9,14 +9,17 @@ from .arrays import Bools, Doubles, Floats, Ints, Longs
 from .features import FULL_SCALE
 from .filters import extend_past_mask, smooth
 from .frame import Frame
-from .intensity import sample_pixels, spread_indices
+from .intensity import quantiles, sample_pixels, spread_indices
 from .kernels import in_chunks
 from .kmeans import fit_centres, nearest_centre
 from .lighting import level_lighting
 from .ncut import graph_of_matrix, ncut
 from .recursive_cuts import Solver
 
+Classifier = Callable[[Floats], Bools]
+
 _SAMPLE = 16_384
+_LEVELS = 4097
 _CLASSES = 48
 _LEAST_SHARE = 0.03  # Of the sample, for pixels that stand out.
 _LEAST_CONTRAST = 10.0
@@ -40,12 +43,14 @@ class ClassCut(NamedTuple):
     pixels: Longs
     classes: Ints
     centres: Floats
-    classify: Callable[[Floats], Bools]  # Of (C, N) features, less the lighting.
+    classify: Classifier  # Of (C, N) features, less the lighting.
     lighting: Floats | None
 
     def ncut(self, side: Bools) -> float:
         """The Ncut of any `side` when only like pixels are tied: 0 to about 1 for a blind cut."""
-        kinds, sizes = np.unique(2 * self.classes + side.take(self.pixels), return_counts=True)
+        sizes = np.bincount(2 * self.classes + side.take(self.pixels))
+        kinds = np.flatnonzero(sizes)
+        sizes = sizes[kinds]
         weights = _affinities(self.centres[kinds // 2], sizes / sizes.sum(), _REPORTED_WIDTH, 0)
         return ncut(graph_of_matrix(weights), kinds % 2)
 
@@ -62,9 +67,11 @@ def class_cut(frame: Frame, border: Longs, solver: Solver) -> ClassCut:
     offsets = points[:, pixels] - background
     distances = _lengths(offsets)
     # Only debris lies past the full scale, and it must not make all else look like background.
-    reach = min(float(np.quantile(distances, _CLIP) or distances.max() or 1), FULL_SCALE)
+    reach = min(quantiles(distances, _CLIP)[0] or float(distances.max()) or 1, FULL_SCALE)
     # Where the rim is no tight background, as in dense tissue, the root would only distort.
-    softness = _SOFTNESS + (_UNEVENNESS * float(np.median(_lengths(rim - background))) / reach) ** 2
+    softness = (
+        _SOFTNESS + (_UNEVENNESS * quantiles(_lengths(rim - background), 0.5)[0] / reach) ** 2
+    )
     is_tissue = frame.is_colour and softness > _TISSUE_SOFTNESS and _is_stained(background[:, 0])
 
     def looks(offsets: Floats) -> Floats:
@@ -74,31 +81,42 @@ def class_cut(frame: Frame, border: Longs, solver: Solver) -> ClassCut:
 
     sample = looks(offsets)
     centres = fit_centres(sample, _CLASSES, 4)
-    used, classes, sizes = np.unique(
-        nearest_centre(sample, centres), return_inverse=True, return_counts=True
-    )
-    centres = centres[used]
+    classes = nearest_centre(sample, centres)
+    sizes = np.bincount(classes, minlength=len(centres))
+    classes = (np.cumsum(sizes > 0, dtype=np.int32) - 1).take(classes)
+    centres, sizes = centres[sizes > 0], sizes[sizes > 0]
     sides = np.zeros(1, np.bool_)
     if len(centres) > 1:
         sides = solver(
             graph_of_matrix(_affinities(centres, sizes / sizes.sum(), _WIDTH, _REGULARISER))
         ).side
 
-    def classify(points: Floats) -> Bools:
+    def by_class(points: Floats) -> Bools:
         def part(start: int, stop: int) -> Bools:
             return sides[nearest_centre(looks(points[:, start:stop] - background), centres)]
 
         return np.concatenate(in_chunks(part, points.shape[1], 2 * points.size))
 
+    classify = by_class if len(points) > 1 else _by_level(by_class, background[0, 0], reach)
     lighting = None if levelled is features else features - levelled
     return ClassCut(
-        classify(points).reshape(frame.shape),
-        pixels,
-        classes.astype(np.int32),
-        centres,
-        classify,
-        lighting,
+        classify(points).reshape(frame.shape), pixels, classes, centres, classify, lighting
     )
+
+
+def _by_level(classify: Classifier, middle: float, reach: float) -> Classifier:
+    """The same for one channel, by the few levels within `reach` at which the side changes."""
+    levels = np.linspace(middle - reach, middle + reach, _LEVELS, dtype=np.float32)
+    sides = classify(levels[None])
+    changes = levels[1:][sides[1:] != sides[:-1]]
+
+    def by_level(points: Floats) -> Bools:
+        side = np.full(points.shape[1], sides[0])
+        for level in changes:
+            side ^= points[0] >= level
+        return side
+
+    return by_level
 
 
 def _is_stained(lab: Floats) -> bool:
@@ -120,7 +138,7 @@ def sample_with_rare(frame: Frame, points: Floats, background: Floats | None = N
         background = np.median(points[:, pixels], axis=1, keepdims=True)
     distances = _lengths(points[:, pixels] - background)
     # Nine times the median distance is six deviations of a Gaussian background.
-    level = max(9 * float(np.median(distances)), _LEAST_CONTRAST)
+    level = max(9 * quantiles(distances, 0.5)[0], _LEAST_CONTRAST)
     lacking = int(_LEAST_SHARE * len(pixels)) - np.count_nonzero(distances > level)
     if lacking <= 0:
         return pixels

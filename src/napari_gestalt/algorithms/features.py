@@ -14,6 +14,8 @@ from .progress import checkpoint
 
 FULL_SCALE = 100.0
 """The features' usual range, as for Lab's lightness."""
+GLARE = 1.3 * FULL_SCALE
+"""Where features are clipped, so that a few very bright things do not outweigh the rest."""
 
 _SAMPLE = 16_384
 _LEVELS_PER_UNIT = 64
@@ -91,8 +93,8 @@ def make_frame(
 
 
 def without_glare(features: Floats) -> Floats:
-    """Clipped, so that a few very bright things do not outweigh the rest. Lab is left alone."""
-    return np.clip(features, -1.3 * FULL_SCALE, 1.3 * FULL_SCALE)
+    """Clipped at `GLARE` on both sides of 0, which leaves Lab alone."""
+    return np.clip(features, -GLARE, GLARE)
 
 
 def _is_plain_rgb(rgb: Array, inside: Bools | None) -> bool:

@@ -74,6 +74,11 @@ class Frame:
         return max(sum(length > 1 for length in self.shape), 1)
 
     @property
+    def mask(self) -> Bools:
+        """The pixels to segment, also where `inside` is None."""
+        return np.ones(self.shape, np.bool_) if self.inside is None else self.inside
+
+    @property
     def pixel_count(self) -> int:
         """The number of pixels inside the mask."""
         return self.features[0].size if self.inside is None else int(np.count_nonzero(self.inside))

@@ -47,7 +47,7 @@ def kernel(function: F) -> F:
 
 
 class _CollectorPause(event.Listener):  # type: ignore[misc]
-    """Holds off the garbage collector while a kernel compiles, which saves a seventh of the wait."""
+    """Holds off the garbage collector while a kernel compiles: a tenth of the wait."""
 
     _paused_for: object = None
 

@@ -10,11 +10,13 @@ from functools import partial
 
 import numpy as np
 
-from .arrays import Array, Bools, Doubles, Floats, Ints
+from .arrays import Bools, Doubles, Floats, Ints
 from .basins import basins
 from .components import components
 from .filters import extend_past_mask, residual_noise, smooth
 from .frame import Frame
+from .kernels import kernel
+from .powers import Powers
 from .progress import checkpoint
 from .region_graph import RegionGraph, add_rows, region_graph
 from .ridges import relief, relief_grid, ridge_scale, ridge_strength
@@ -22,29 +24,32 @@ from .rounds import Merging, build_tree, undivided
 from .shapes import diameters, typical_diameter
 from .whole import gather
 
-# Each term's power, and the floor that is added to it first. Fitted on the first eight slices
-# of the ISBI 2012 stack and on synthetic fluorescent tissue.
-_TERMS = {
-    "gaps": (-0.12, 0.03),
-    "fine ridge": (0.13, 0.03),
-    "bend along the ridge": (-0.47, 0.02),
-    "coarse ridge": (0.48, 0.03),
-    "rise from the brighter side": (0.19, 0.1),
-    "rise from the darker side": (0.23, 0.1),
-    "brighter side": (0.07, 0.1),
-    "texture": (-0.13, 0.01),
-    "smaller diameter": (0.06, 0.0),
-    "larger diameter": (-0.02, 0.0),
-    "contact": (0.05, 0.0),
-    "not an organelle": (0.51, 0.05),
-}
+# Fitted on the first eight slices of the ISBI 2012 stack and on synthetic fluorescent tissue.
+_TERMS = Powers(
+    {
+        "gaps": (-0.12, 0.03),
+        "fine ridge": (0.13, 0.03),
+        "bend along the ridge": (-0.47, 0.02),
+        "coarse ridge": (0.48, 0.03),
+        "rise from the brighter side": (0.19, 0.1),
+        "rise from the darker side": (0.23, 0.1),
+        "brighter side": (0.07, 0.1),
+        "texture": (-0.13, 0.01),
+        "smaller diameter": (0.06, 0.0),
+        "larger diameter": (-0.02, 0.0),
+        "contact": (0.05, 0.0),
+        "not an organelle": (0.51, 0.05),
+    }
+)
 # Terms of the whole image, by which the same ridge counts for less in crowded tissue.
-_IMAGE_TERMS = {
-    "bend along ridges": (-0.69, 0.0),
-    "texture": (-0.64, 0.01),
-    "axes": (0.43, 0.0),
-    "noise": (0.27, 0.03),
-}
+_IMAGE_TERMS = Powers(
+    {
+        "bend along ridges": (-0.69, 0.0),
+        "texture": (-0.64, 0.01),
+        "axes": (0.43, 0.0),
+        "noise": (0.27, 0.03),
+    }
+)
 _FLATTENING = 0.7  # Distances that span a narrower range merge in fewer rounds.
 _EPS = 3.7
 _SMOOTHING = 0.7  # Of the ridges' own scale.
@@ -80,10 +85,10 @@ def prepare_membranes(frame: Frame, size: float | None) -> Merging:
     ridge, bend = graph.cues[:, 1:3].sum(axis=0) + 1e-9
     texture = graph.sums[:, 1].sum() / graph.sizes.sum()
     noise = residual_noise(frame.noise, sigma, frame.shape, frame.spacing) / height
-    gain = _product(_IMAGE_TERMS, np.array([[bend / ridge, texture, max(frame.ndim, 2), noise]]).T)
+    log_gain = _IMAGE_TERMS.log([[bend / ridge], [texture], [max(frame.ndim, 2)], [noise]])
 
     def distance(graph: RegionGraph) -> Floats:
-        return gain * _product(_TERMS, _terms(graph, frame, sigma))
+        return np.exp(_FLATTENING * (log_gain + _TERMS.log(_terms(graph, frame, sigma))))
 
     merging = Merging(leaves, graph, distance, _EPS, size)
     return merging if size is None else merging._replace(eps=_eps_for(size, merging, frame))
@@ -107,40 +112,54 @@ def _border_maps(near: Floats, far: Floats, spacing: Doubles, sigma: float) -> F
     return maps
 
 
-def _product(table: dict[str, tuple[float, float]], terms: Array) -> Floats:
-    """Multiply the rows of `terms`, each with its floor and to its power."""
-    powers, floors = np.array(list(table.values()), np.float32).T
-    logs = np.log(np.maximum(terms, 0, dtype=np.float32) + floors[:, None])
-    return np.asarray(np.exp(_FLATTENING * np.einsum("k,ke->e", powers, logs)))
-
-
 def _terms(graph: RegionGraph, frame: Frame, sigma: float) -> Floats:
     """The terms, in the order of their table, for each edge."""
-    u, v = graph.edges.T.astype(np.intp)
-    *along_border, level = graph.mean_cues.T
-    inner, texture = graph.means.T
-    brighter, darker = np.maximum(inner[u], inner[v]), np.minimum(inner[u], inner[v])
-    widths = diameters(frame, graph.sizes)
-    smaller, larger = np.minimum(widths[u], widths[v]), np.maximum(widths[u], widths[v])
-    outlines = np.bincount(u, graph.borders, len(graph)) + np.bincount(v, graph.borders, len(graph))
-    enclosure = graph.borders / np.minimum(outlines[u], outlines[v])
-    # An organelle is enclosed and full of ridges; a lone cell is enclosed and clear.
-    roughness = np.maximum(texture[u], texture[v])
-    fullness = np.clip(_FULLNESS * roughness / (along_border[1] + 1e-9) - 1, 0, 1)
-    return np.array(
-        [
-            *along_border,
+    outlines, widths = np.zeros(len(graph)), diameters(frame, graph.sizes)
+    out = np.empty((12, len(graph.edges)), np.float32)
+    regions = graph.means, widths, outlines
+    _fill_terms(graph.edges, graph.borders, graph.cues, *regions, sigma, frame.ndim, out)
+    return out
+
+
+@kernel
+def _fill_terms(
+    edges: Ints,
+    borders: Doubles,
+    cues: Doubles,
+    means: Doubles,
+    widths: Doubles,
+    outlines: Doubles,
+    sigma: float,
+    ndim: int,
+    out: Floats,
+) -> None:
+    for edge in range(len(edges)):
+        outlines[edges[edge, 0]] += borders[edge]
+        outlines[edges[edge, 1]] += borders[edge]
+    for edge in range(len(edges)):
+        u, v, border = np.uint32(edges[edge, 0]), np.uint32(edges[edge, 1]), borders[edge]
+        ridge, level = cues[edge, 1] / border, cues[edge, 4] / border
+        brighter, darker = max(means[u, 0], means[v, 0]), min(means[u, 0], means[v, 0])
+        smaller, larger = min(widths[u], widths[v]), max(widths[u], widths[v])
+        # An organelle is enclosed and full of ridges; a lone cell is enclosed and clear.
+        roughness = max(means[u, 1], means[v, 1])
+        fullness = min(max(_FULLNESS * roughness / (ridge + 1e-9) - 1, 0.0), 1.0)
+        terms = (
+            cues[edge, 0] / border,
+            ridge,
+            cues[edge, 2] / border,
+            cues[edge, 3] / border,
             level - brighter,
             level - darker,
             brighter,
             roughness,
-            np.minimum(smaller / sigma, _LARGE),
-            np.minimum(larger / sigma, _LARGE),
-            graph.borders ** (1 / max(frame.ndim - 1, 1)) / smaller,
-            1 - enclosure * fullness,
-        ],
-        np.float32,
-    )
+            min(smaller / sigma, _LARGE),
+            min(larger / sigma, _LARGE),
+            (np.sqrt(border) if ndim == 3 else border) / smaller,
+            1 - fullness * border / min(outlines[u], outlines[v]),
+        )
+        for k in range(len(terms)):
+            out[k, edge] = max(terms[k], 0.0)
 
 
 def is_space(sizes: Doubles) -> Bools:

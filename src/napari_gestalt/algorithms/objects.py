@@ -15,6 +15,7 @@ from .curvature import curvatures, gradients
 from .filters import smooth
 from .foreground import Foreground, find_foreground, grids
 from .frame import Frame
+from .powers import Powers
 from .progress import checkpoint
 from .region_graph import RegionGraph, region_graph
 from .rounds import Merging
@@ -22,43 +23,47 @@ from .shapes import moments, shapes
 from .whole import gather
 
 # The odds that two touching pieces are different objects, mostly by the dip between them.
-_APART = {
-    "level along the border": -3.82,
-    "valley along the border": 1.07,
-    "ratio of levels": 4.6,
-    "share of the smaller one's surface": -0.22,
-    "deficit of the union": 0.76,
-    "deficit of the parts": -0.71,
-    "elongation of the union": 0.47,
-    "diameter of the union": 1.13,
-    "its excess over the size": 1.13,
-    "smallness of the smaller": -0.22,
-    "constant": -0.1,
-}
+_APART = Powers(
+    {
+        "level along the border": -3.82,
+        "valley along the border": 1.07,
+        "ratio of levels": 4.6,
+        "share of the smaller one's surface": -0.22,
+        "deficit of the union": 0.76,
+        "deficit of the parts": -0.71,
+        "elongation of the union": 0.47,
+        "diameter of the union": 1.13,
+        "its excess over the size": 1.13,
+        "smallness of the smaller": -0.22,
+    }
+)
 # The same by shape alone, which is all that parts objects of even brightness.
-_NECKED = {
-    "depth along the border": -4.67,
-    "deficit of the union": 2.12,
-    "deficit of the parts": -4.29,
-    "smallness of the smaller": 12.17,
-    "smallness of the union": 3.69,
-    "constant": -7.09,
-}
+_NECKED = Powers(
+    {
+        "depth along the border": -4.67,
+        "deficit of the union": 2.12,
+        "deficit of the parts": -4.29,
+        "smallness of the smaller": 12.17,
+        "smallness of the union": 3.69,
+    }
+)
 # The odds that a region is an object.
-_REAL = {
-    "diameter": 0.94,
-    "its excess over the size": 0.3,
-    "diameter, allowing for the image's edge": 4.98,
-    "level": 1.21,
-    "dimness": 0.66,
-    "level over noise": 0.21,
-    "slope at the rim": 3.78,
-    "level at the rim": -3.04,
-    "valleys inside": -2.02,
-    "deficit": -2.08,
-    "elongation": -0.84,
-    "constant": -5.94,
-}
+_REAL = Powers(
+    {
+        "diameter": 0.94,
+        "its excess over the size": 0.3,
+        "diameter, allowing for the image's edge": 4.98,
+        "level": 1.21,
+        "dimness": 0.66,
+        "level over noise": 0.21,
+        "slope at the rim": 3.78,
+        "level at the rim": -3.04,
+        "valleys inside": -2.02,
+        "deficit": -2.08,
+        "elongation": -0.84,
+    }
+)
+_APART_FROM, _NECKED_FROM, _REAL_FROM = 0.1, 7.09, 5.94  # The logs at which the odds are even.
 _LEAST_OVER_NOISE = 0.38  # Six deviations.
 _PLAIN_LEVEL, _CRISP_SLOPE = 0.45, 0.6
 _REACH = 7.0  # In sizes: how far the background is felt.
@@ -133,9 +138,9 @@ class _Odds:
     def __init__(self, frame: Frame, size: float, contrast: float, noise: float) -> None:
         self._frame, self._size, self._contrast, self._noise = frame, size, contrast, noise
 
-    def distances(self, graph: RegionGraph) -> Doubles:
+    def distances(self, graph: RegionGraph) -> Floats:
         apart, necked = self.edge_terms(graph)
-        odds = np.maximum(_log_odds(_APART, apart), _log_odds(_NECKED, necked))
+        odds = np.maximum(_APART.log(apart) - _APART_FROM, _NECKED.log(necked) - _NECKED_FROM)
         return np.asarray(np.exp(odds / _ROOT))
 
     def are_objects(self, graph: RegionGraph) -> Bools:
@@ -148,7 +153,7 @@ class _Odds:
         is_crisp = (
             is_round & (slope > _CRISP_SLOPE) & (over_noise > 0.6) & (level * diameter > 0.04)
         )
-        is_likely = _log_odds(_REAL, terms) > 0
+        is_likely = _REAL.log(terms) > _REAL_FROM
         return (is_plain | is_crisp | is_likely) & (over_noise > _LEAST_OVER_NOISE)
 
     def edge_terms(self, graph: RegionGraph) -> tuple[list[Doubles], list[Doubles]]:
@@ -195,8 +200,3 @@ class _Odds:
             np.minimum(shape.deficit, 0.15) + 0.03,
             np.minimum(shape.elongation, 2),
         ]
-
-
-def _log_odds(table: dict[str, float], terms: list[Doubles]) -> Doubles:
-    *powers, constant = table.values()
-    return np.asarray(np.einsum("k,kn->n", powers, np.log(terms)) + constant)

@@ -21,14 +21,9 @@ _PULL = 1.0
 _CORE_VOLUME = 1000.0  # Times that of the band.
 
 
-def inside_of(frame: Frame) -> Bools:
-    """The pixels to segment, also where there is no mask."""
-    return np.ones(frame.shape, np.bool_) if frame.inside is None else frame.inside
-
-
 def outer_border(frame: Frame) -> Longs:
     """The flat indices of the pixels at the rim of the mask, or else of the image."""
-    inside = inside_of(frame)
+    inside = frame.mask
     core = inside.copy()
     for axis, before, after in _neighbours(frame):
         core[before] &= inside[after]
@@ -43,7 +38,7 @@ def refine_pixels(frame: Frame, side: Bools) -> Bools:
     Only a band along the border takes part. The rest of each side is one heavy node, to which
     the pixels that look like that side are tied.
     """
-    inside = inside_of(frame)
+    inside = frame.mask
     band = _band(frame, side, inside)
     if not (count := int(np.count_nonzero(band))):
         return side

@@ -12,23 +12,25 @@ from .arrays import Doubles, Floats, Ints
 from .diffusion import diffuse
 from .frame import Frame
 from .kernels import in_chunks, kernel
+from .powers import Powers
 from .region_graph import RegionGraph
 
-# Each term's power, and the floor that is added to it first. Fitted on BSDS500's train split.
-_TERMS = {
-    "colour histogram": (0.87, 0.03),
-    "texture histogram": (0.36, 0.03),
-    "mean lightness": (-0.24, 1.0),
-    "area": (0.35, 0.0),
-    "contact": (-0.37, 0.0),
-    "fine lightness gradient": (0.6, 0.15),
-    "fine chroma gradient": (0.2, 0.15),
-    "coarse lightness gradient": (0.12, 0.15),
-    "texture at the border": (0.33, 0.03),
-    "colour near the border": (0.33, 0.02),
-    "diffusion": (0.19, 0.15),
-}
-_POWERS, _FLOORS = np.array(list(_TERMS.values()), np.float32).T.copy()
+# Fitted on BSDS500's train split.
+_TERMS = Powers(
+    {
+        "colour histogram": (0.87, 0.03),
+        "texture histogram": (0.36, 0.03),
+        "mean lightness": (-0.24, 1.0),
+        "area": (0.35, 0.0),
+        "contact": (-0.37, 0.0),
+        "fine lightness gradient": (0.6, 0.15),
+        "fine chroma gradient": (0.2, 0.15),
+        "coarse lightness gradient": (0.12, 0.15),
+        "texture at the border": (0.33, 0.03),
+        "colour near the border": (0.33, 0.02),
+        "diffusion": (0.19, 0.15),
+    }
+)
 _DIFFUSION_STEPS = 64
 _PROBES = 32
 _GREY_EPS, _COLOUR_EPS = 0.03, 0.08
@@ -56,8 +58,7 @@ class RegionDistance:
 
     def __call__(self, graph: RegionGraph) -> Floats:
         """The distance across each edge of `graph`."""
-        logs = np.log(self.terms(graph) + _FLOORS[:, None])
-        return np.asarray(np.exp(np.einsum("k,ke->e", _POWERS, logs)))
+        return np.exp(_TERMS.log(self.terms(graph)))
 
     def terms(self, graph: RegionGraph) -> Floats:
         """The terms, in the order of their table, for each edge."""

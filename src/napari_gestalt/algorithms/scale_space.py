@@ -7,7 +7,7 @@ import numpy as np
 
 from .arrays import Doubles, Floats
 from .curvature import curvatures
-from .features import FULL_SCALE
+from .features import FULL_SCALE, GLARE
 from .filters import residual_noise, smooth
 from .frame import Frame
 from .kernels import kernel
@@ -50,8 +50,7 @@ def scales(volume: Floats, spacing: Doubles) -> Iterator[tuple[float, Floats, Do
 
 def find_blobs(frame: Frame, size: float | None = None) -> Blobs | None:
     """A one-channel frame's blobs, of `size` if given; None if it has only noise and lighting."""
-    # Clipped, so that a few very bright things do not outweigh the rest.
-    volume = np.clip(frame.features[0], -0.3 * FULL_SCALE, 1.3 * FULL_SCALE)
+    volume = frame.features[0].clip(FULL_SCALE - GLARE, GLARE)
     extent = max(*(frame.shape * frame.spacing)[1:], _LEAST_FIELD)
     profile, is_blank, is_noise = [], True, True
     for sigma, level, steps in scales(volume, frame.spacing):
@@ -92,11 +91,11 @@ def _is_gaussian(bends: Floats, first: bool) -> bool:
     bends = bends - bends.mean()
     squares = bends * bends
     variance = float(squares.mean()) + 1e-12
-    skew, kurtosis = (
-        (squares * bends).mean() / variance**1.5,
-        (squares * squares).mean() / variance**2,
+    return bool(
+        squares.max() < 36 * variance
+        and abs((squares * bends).mean()) < 0.15 * variance**1.5
+        and 2.6 < (squares * squares).mean() / variance**2 < 3.5
     )
-    return bool(abs(skew) < 0.15 and 2.6 < kurtosis < 3.5 and squares.max() < 36 * variance)
 
 
 def _typical_size(sigmas: Doubles, energies: Doubles) -> float:

@@ -22,6 +22,8 @@ def eigenvectors(graph: Graph, count: int) -> tuple[Doubles, Doubles]:
     Every node needs a positive volume. Returns up to `count` eigenvalues in rising order,
     and their vectors as rows. Each has y'Dy = 1 and its largest entry of sqrt(D) y positive.
     """
+    from scipy.linalg import eigh
+
     count = min(count, graph.size - 1)
     roots = np.sqrt(graph.volumes)
     constant = roots / np.linalg.norm(roots)
@@ -32,7 +34,7 @@ def eigenvectors(graph: Graph, count: int) -> tuple[Doubles, Doubles]:
         # No eigenvalue is above 2, so this moves the constant solution past all others.
         laplacian = np.diag(diagonal) + 3 * np.outer(constant, constant)
         laplacian[sources, graph.neighbours] += entries
-        values, columns = np.linalg.eigh(laplacian)
+        values, columns = eigh(laplacian, subset_by_index=(0, count - 1), check_finite=False)
     else:
         values, columns = _sparse_solve(graph, diagonal, entries, constant, count)
     vectors = columns.T[:count]

@@ -65,6 +65,10 @@ class Whole:
 
     def settle(self, name: str, measure: Callable[[], T]) -> T:
         """The statistic `name`: measured now, unless the survey has settled it."""
+        if self.shape is not None and name not in self.constants:
+            raise RuntimeError(
+                f"Tiles would disagree on {name}: run the stage on the survey first."
+            )
         if not self.is_settled or name not in self.constants:
             self.constants[name] = measure()
         return cast(T, self.constants[name])
@@ -88,7 +92,7 @@ def one_region(frame: Frame) -> Ints:
     """Label 1 throughout the mask."""
     if frame.whole.tiles is not None:
         return frame.whole.tiles.classify(one_region, 0, 1)
-    return np.ones(frame.shape, np.int32) if frame.inside is None else frame.inside.astype(np.int32)
+    return frame.mask.astype(np.int32)
 
 
 def places(frame: Frame, pixels: Longs) -> Longs:

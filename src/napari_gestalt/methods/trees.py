@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,25 @@ _SUPERPIXELS_ACROSS = 6
 _SIZE_TOLERANCE = 1.4
 
 
+class _Target(NamedTuple):
+    """What to look for in a frame, where it was `seen` if at all, and at what size."""
+
+    kind: Kind
+    seen: Sighting | None
+    size: float | None
+
+
+class _Built(NamedTuple):
+    merging: Merging
+    tree: MergeTree
+    graph: RegionGraph
+
+    @classmethod
+    def of(cls, merging: Merging) -> "_Built":
+        checkpoint("Merging")
+        return cls(merging, *build_tree(merging))
+
+
 @dataclass
 class Trees:
     """Builds the trees of one image, for `count` regions or more if that is given.
@@ -46,37 +65,33 @@ class Trees:
     def build(self, frame: Frame, findings: Findings) -> MergeTree:
         """The frame's tree. Fills `findings` for its default level."""
         checkpoint("Looking at the image")
+        survey = frame.whole.survey
         frame.turn.wait()
-        former, small = self._scene, frame.whole.survey or frame
-        kind, seen, size = self._look(small)
-        is_new = self._scene is not former
-        if not is_new:
-            frame.turn.pass_on()
-        merging, tree, graph = self._merge(small if seen else frame, kind, seen, size)
-        if seen and size and self.size is None and is_new and tree.leaf_count:
-            found = _typical(small, kind, tree, graph)
-            if not _alike(found, size):
-                # The objects themselves tell their size better than the first look did.
-                size = max(found, 2)
-                self._scene = Scene(kind, seen.channels, size)
-                merging, tree, graph = self._merge(small, kind, seen, size)
+        target, built = self._decide(survey or frame)
         frame.turn.pass_on()
-        if seen and small is not frame:
-            seen = seen._replace(signal=_signal_of_whole(frame, kind, seen))
-            merging, tree, graph = self._merge(frame, kind, seen, size)
-        size = merging.size or (
-            _typical(frame, kind, tree, graph) if seen and tree.leaf_count else None
-        )
-        findings.look_for, findings.size = kind, size and size * frame.unit
-        findings.eps, findings.count = tree.eps, tree.leaf_count - tree.steps()
-        if seen and frame.channel_count > 1:
-            findings.channels = seen.channels or None
-        if details := findings.details:
-            details.tree, details.steps, details.edges = tree, tree.steps(), graph.edges
-            details.distances = merging.distance(graph) if len(graph.edges) else np.zeros(0)
-        return tree
+        if survey and target.seen:
+            if built is None:
+                self._prepare(survey, target)  # Which settles the constants for the whole.
+            signal = _signal_of_whole(frame, target.kind, target.seen)
+            target, built = target._replace(seen=target.seen._replace(signal=signal)), None
+        built = built or _Built.of(self._prepare(frame, target))
+        _describe(frame, target, built, findings)
+        return built.tree
 
-    def _look(self, frame: Frame) -> tuple[Kind, Sighting | None, float | None]:
+    def _decide(self, frame: Frame) -> tuple[_Target, _Built | None]:
+        """This frame's target; and its tree, if checking a new guess at the size made that."""
+        former = self._scene
+        kind, seen, size = target = self._look(frame)
+        if not (seen and size) or self.size is not None or self._scene is former:
+            return target, None
+        built = _Built.of(self._prepare(frame, target))
+        if not built.tree.leaf_count or _alike(found := _typical(frame, kind, built), size):
+            return target, built
+        # The objects themselves tell their size better than the first look did.
+        self._scene = Scene(kind, seen.channels, max(found, 2))
+        return _Target(kind, seen, self._scene.size), None
+
+    def _look(self, frame: Frame) -> _Target:
         """What to look for in this frame, where, and at what size."""
         size = None if self.size is None else frame.length(self.size)
         if size is not None and size < 2:
@@ -90,7 +105,7 @@ class Trees:
         if frame.superpixels is not None:
             if kind not in ("auto", "regions"):
                 raise ValueError(f'Given superpixels merge into "regions", and not "{kind}".')
-            return "regions", None, size
+            return _Target("regions", None, size)
         if self._scene:
             kind = self._scene.kind
             seen = sight(frame, kind, self._scene.channels, size)
@@ -99,7 +114,7 @@ class Trees:
                 or self._scene.size is None
                 or _alike(seen.blobs.size, self._first_guess)
             ):
-                return kind, seen, self._scene.size
+                return _Target(kind, seen, self._scene.size)
         if kind == "auto":
             kind, seen = recognise(frame, channels, size)
         else:
@@ -108,21 +123,17 @@ class Trees:
             self._first_guess = seen.blobs.size
             size = size if kind.endswith("membranes") else seen.blobs.size
             self._scene = Scene(kind, seen.channels, size)
-        return kind, seen, size
+        return _Target(kind, seen, size)
 
-    def _merge(
-        self, frame: Frame, kind: Kind, seen: Sighting | None, size: float | None
-    ) -> tuple[Merging, MergeTree, RegionGraph]:
+    def _prepare(self, frame: Frame, target: _Target) -> Merging:
+        kind, seen, size = target
         if kind == "regions":
-            merging = self._regions(frame, size)
-        elif seen is None:
-            merging = undivided(frame, int(kind.endswith("membranes")), 1.0, size)
-        elif kind.endswith("membranes"):
-            merging = prepare_membranes(seen.signal, size)
-        else:
-            merging = prepare_objects(seen.signal, size or seen.blobs.size)
-        checkpoint("Merging")
-        return merging, *build_tree(merging)
+            return self._regions(frame, size)
+        if seen is None:
+            return undivided(frame, int(kind.endswith("membranes")), 1.0, size)
+        if kind.endswith("membranes"):
+            return prepare_membranes(seen.signal, size)
+        return prepare_objects(seen.signal, size or seen.blobs.size)
 
     def _regions(self, frame: Frame, size: float | None) -> Merging:
         pixels, volume = frame.pixel_count, frame.pixel_count * frame.pixel_volume
@@ -141,7 +152,20 @@ class Trees:
         return Merging(labels, distance.graph, distance, distance.eps, size)
 
 
-def _typical(frame: Frame, kind: Kind, tree: MergeTree, graph: RegionGraph) -> float:
+def _describe(frame: Frame, target: _Target, built: _Built, findings: Findings) -> None:
+    (kind, seen, _), (merging, tree, graph) = target, built
+    size = merging.size or (_typical(frame, kind, built) if seen and tree.leaf_count else None)
+    findings.look_for, findings.size = kind, size and size * frame.unit
+    findings.eps, findings.count = tree.eps, tree.leaf_count - tree.steps()
+    if seen and frame.channel_count > 1:
+        findings.channels = seen.channels or None
+    if details := findings.details:
+        details.tree, details.steps, details.edges = tree, tree.steps(), graph.edges
+        details.distances = merging.distance(graph) if len(graph.edges) else np.zeros(0)
+
+
+def _typical(frame: Frame, kind: Kind, built: _Built) -> float:
+    _, tree, graph = built
     sizes = add_rows(graph.sizes, tree.regions(tree.steps()), tree.leaf_count)
     if kind.endswith("membranes"):
         sizes[is_space(sizes)] = 0
