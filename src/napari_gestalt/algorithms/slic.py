@@ -22,8 +22,8 @@ from .region_graph import region_sums
 _HARMLESS_NOISE, _NOISE_PER_SIGMA, _MOST_SIGMA = 3.0, 7.0, 1.5
 REACH = 8
 """In steps, how far a pixel can sway the superpixels: a cell or two at each iteration."""
-_HALVED_FROM = 10  # Pixels across a superpixel.
-_SAMPLES, _ITERATIONS = 64, 2
+_SAMPLES = 64
+_ITERATIONS, _HALVED_ITERATIONS = 3, 2  # Halving smooths, so centres settle sooner.
 _LANES = 64  # Blocks are a multiple of this long, so that vector loops have no remainder.
 _BLOCK = 1024
 # Where in its cell each sample lies: steps by powers of this ratio fill a cube evenly.
@@ -47,20 +47,20 @@ def step_for(frame: Frame, count: int) -> float:
     return step
 
 
-def slic(frame: Frame, step: float, compactness: float) -> Ints:
+def slic(frame: Frame, step: float, compactness: float, strides: Longs) -> Ints:
     """Label the frame with connected superpixels about `step` wide, in O(pixels).
 
     The squared distance to a centre is that of the features, plus
     ``(compactness / step) ** 2`` times that in space. Noise, which would shatter the
-    superpixels, is smoothed first.
+    superpixels, is smoothed first. `strides` comes from `lattice`.
     """
     if frame.noise > _HARMLESS_NOISE:
         sigma = min(frame.noise / _NOISE_PER_SIGMA, _MOST_SIGMA)
         features = extend_past_mask(frame.features, frame.inside, frame.spacing)
         frame = replace(frame, features=smooth(features, sigma, frame.spacing))
-    strides = lattice(frame, step)
     coarse = halved(frame, strides) if strides.max() > 1 else frame
-    labels, colours, large = _assign(coarse, step, compactness)
+    iterations = _ITERATIONS if coarse is frame else _HALVED_ITERATIONS
+    labels, colours, large = _assign(coarse, step, compactness, iterations)
     if coarse is not frame:
         labels = absorb_fragments(labels, coarse.features, colours, large)
         sizes, sums = region_sums(labels, coarse.features)
@@ -74,18 +74,24 @@ def slic(frame: Frame, step: float, compactness: float) -> Ints:
     return absorb_fragments(labels, frame.features, colours, large)
 
 
-def lattice(frame: Frame, step: float) -> Longs:
-    """Every how many pixels of each axis are clustered. A window must start at a multiple."""
+def lattice(frame: Frame, step: float, halved_from: int) -> Longs:
+    """Every how many pixels to cluster: 2 on an axis where a step is `halved_from` pixels or more.
+
+    A window of a large image must start at a multiple.
+    """
     across = np.minimum(step / frame.spacing, frame.whole.shape or frame.shape)
-    return np.asarray(1 + (across >= _HALVED_FROM), np.int64)
+    return np.asarray(1 + (across >= halved_from), np.int64)
 
 
-def _assign(frame: Frame, step: float, compactness: float) -> tuple[Ints, Floats, float]:
+def _assign(
+    frame: Frame, step: float, compactness: float, iterations: int
+) -> tuple[Ints, Floats, float]:
     """Each pixel's nearest centre, the centres' features, and half of a cell's pixels."""
     features, origin = frame.features, frame.whole.origin
     grid, bounds, cell_size = _cells(frame, step)
     scale = np.array([frame.spacing * (compactness / step), origin], np.float32)
-    centres, is_live = _fit_centres(frame, grid, bounds, scale, min(_SAMPLES, ceil(cell_size)))
+    count = min(_SAMPLES, ceil(cell_size))
+    centres, is_live = _fit_centres(frame, grid, bounds, scale, count, iterations)
     labels = np.empty(frame.shape, np.int32)
     work = labels.size * (frame.ndim - 1 + len(features) // 3)
     in_chunks(
@@ -115,7 +121,7 @@ def _cells(frame: Frame, step: float) -> tuple[Longs, Longs, float]:
 
 
 def _fit_centres(
-    frame: Frame, grid: Longs, bounds: Longs, scale: Floats, count: int
+    frame: Frame, grid: Longs, bounds: Longs, scale: Floats, count: int, iterations: int
 ) -> tuple[Floats, Bools]:
     """Each cell's centre, as scaled position and features, and whether it has any pixels."""
     cells, features = prod(grid.tolist()), frame.features
@@ -129,7 +135,7 @@ def _fit_centres(
     owners[:] = np.arange(cells, dtype=np.int32)[:, None]
     tally, work = (samples, is_inside, sums, sizes), samples.size
     in_chunks(_sample_cells, cells, work, features, inside, grid, bounds, scale, *tally)
-    for _ in range(_ITERATIONS):
+    for _ in range(iterations):
         _place_centres(*tally, centres, is_live)
         in_chunks(_label_samples, cells, work, samples, grid, centres, is_live, nearest)
         _move_samples(*tally, owners, nearest)

@@ -14,6 +14,7 @@ _COUNT_2D, _COUNT_3D = 1000, 3000
 _LEAST_STEP = 5.0  # Smaller superpixels have too few pixels for a histogram.
 _PER_PART = 8
 _COMPACTNESS = 10.0
+_HALVED_FROM = 20  # Halving narrower ones costs the merged regions 0.003 of covering.
 MOST_STEP = 64.0
 """The widest that superpixels are by default, however large the image."""
 
@@ -49,7 +50,7 @@ def described(frame: Frame, count: int | None, parts: int = 2) -> tuple[Ints, Re
 
     if frame.whole.survey is not None:
         stage(frame.whole.survey)
-    return gather(frame, stage, REACH * step, lattice(frame, step))
+    return gather(frame, stage, REACH * step, lattice(frame, step, _HALVED_FROM))
 
 
 def _step(frame: Frame, count: int | None, parts: int) -> float:
@@ -63,4 +64,6 @@ def _step(frame: Frame, count: int | None, parts: int) -> float:
 
 def _pieces(frame: Frame, step: float, compactness: float) -> Ints:
     checkpoint("Superpixels")
-    return slic(frame, step, compactness) if frame.superpixels is None else frame.superpixels
+    if frame.superpixels is not None:
+        return frame.superpixels
+    return slic(frame, step, compactness, lattice(frame, step, _HALVED_FROM))

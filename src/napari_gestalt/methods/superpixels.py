@@ -17,6 +17,7 @@ from .report import Findings, Report
 
 _USUAL_WIDTH = 20
 _LEAST_COUNT = 100
+_HALVED_FROM = 10
 
 
 @checked
@@ -80,6 +81,7 @@ def superpixels(
             step = step_for(frame, count)
         else:
             step = min(_USUAL_WIDTH, max(step_for(frame, _LEAST_COUNT), 3))
+        strides = lattice(frame, step, _HALVED_FROM)
 
         def stage(part: Frame) -> tuple[Ints, None]:
             if smoothing:
@@ -87,8 +89,8 @@ def superpixels(
                 features = bilateral(part.features, smoothing, part.noise, part.spacing)
                 part = replace(part, features=features)
             checkpoint("Superpixels")
-            return slic(part, step, compactness), None
+            return slic(part, step, compactness, strides), None
 
-        return gather(frame, stage, REACH * step + 3 * smoothing, lattice(frame, step))[0]
+        return gather(frame, stage, REACH * step + 3 * smoothing, strides)[0]
 
     return segment(recipe, image, axes, spacing, mask, report, per_plane)
