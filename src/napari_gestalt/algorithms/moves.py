@@ -44,9 +44,9 @@ def _measure(
 ) -> None:
     for node in range(len(side)):
         crossing = degree = 0.0
-        for entry in range(starts[node], starts[node + 1]):
+        for entry in range(np.uint64(starts[node]), np.uint64(starts[node + 1])):
             degree += weights[entry]
-            crossing += weights[entry] * (side[neighbours[entry]] != side[node])
+            crossing += weights[entry] * (side[np.uint32(neighbours[entry])] != side[node])
         across[node], degrees[node] = crossing, degree
 
 

@@ -15,16 +15,20 @@ _LOOSE = 0.3
 _VECTORS = 4
 # Up to this many nodes, refining every eigenvector's cut is cheap beside the rest.
 _MOST_NODES_FOR_ALL = 4000
+# Coarse nodes make a border ragged, which misleads where the weights are even. So for a graph
+# larger than the above, levels up to this size also offer the sweep of a smoothed vector.
+_MOST_NODES_TO_SWEEP = 15_000
+_SMOOTHING_STEPS, _SMOOTHING_SHARE = 10, 0.7
 
 
 def multilevel_cut(graph: Graph) -> Cut:
     """A cut of low Ncut through a graph of two or more nodes, in about O(E).
 
-    Its vector is the coarsest level's second eigenvector, constant over each coarse node.
+    Its vector is the coarsest level's second eigenvector, carried back to the nodes.
     """
     # The dense solve is cubic; this keeps it in proportion to the other work.
     coarsest_size = min(max(np.sqrt(graph.size), 48), 300)
-    levels = []
+    levels, is_large = [], graph.size > _MOST_NODES_FOR_ALL
     while graph.size > coarsest_size:
         groups = _groups(graph, int(coarsest_size * _SPARED_SHARE))
         levels.append((graph, groups))
@@ -43,8 +47,11 @@ def multilevel_cut(graph: Graph) -> Cut:
     for graph, groups in reversed(levels):
         checkpoint()
         kept = cuts if graph.size <= _MOST_NODES_FOR_ALL else cuts[:1]
-        cuts = _best_first([move_nodes(graph, cut.side[groups]) for cut in kept])
-        vector = vector[groups]
+        sides, vector = [cut.side.take(groups) for cut in kept], vector.take(groups)
+        if is_large and graph.size <= _MOST_NODES_TO_SWEEP:
+            vector = graph.smoothed(vector, _SMOOTHING_STEPS, _SMOOTHING_SHARE)
+            sides.append(sweep(graph, vector))
+        cuts = _best_first([move_nodes(graph, side) for side in sides])
     return Cut(cuts[0].side, cuts[0].value, vector)
 
 
@@ -117,14 +124,14 @@ def _group_strongest(
             continue
         best_free = best_full = 0.0
         free, full = -1, size
-        for entry in range(starts[node], starts[node + 1]):
-            other = neighbours[entry]
+        for entry in range(np.uint64(starts[node]), np.uint64(starts[node + 1])):
+            other = np.uint32(neighbours[entry])
             strength = weights[entry] * (1 + volumes[node] / volumes[other])
-            if groups[other] >= 0 and counts[groups[other]] >= _GROUP_SIZE:
+            if groups[other] >= 0 and counts[np.uint32(groups[other])] >= _GROUP_SIZE:
                 if strength > best_full:
                     best_full, full = strength, groups[other]
             elif strength > best_free:
-                best_free, free = strength, other
+                best_free, free = strength, neighbours[entry]
         if best_free > 0.7 * best_full:
             if groups[free] < 0:
                 groups[free], counts[made] = made, 1

@@ -38,7 +38,20 @@ class Graph(NamedTuple):
     @property
     def degrees(self) -> Doubles:
         """The weight of each node's edges: its volume less any self-loop."""
-        return np.bincount(self.sources, self.weights, self.size).astype(np.float64, copy=False)
+        return self.times(np.ones(self.size))
+
+    def times(self, vector: Doubles) -> Doubles:
+        """The product of the edges' weights, as a matrix, and `vector`."""
+        product = np.empty(self.size)
+        _multiply(self.starts, self.neighbours, self.weights, vector, product)
+        return product
+
+    def smoothed(self, vector: Doubles, steps: int, share: float = 1.0) -> Doubles:
+        """`vector`, moved at each step by this `share` of the way to its neighbours' mean."""
+        gains = share / self.degrees
+        for _ in range(steps):
+            vector = (1 - share) * vector + gains * self.times(vector)
+        return vector
 
 
 class Cut(NamedTuple):
@@ -88,7 +101,8 @@ def subgraph(graph: Graph, keep: Bools) -> Graph:
 def contract(graph: Graph, groups: Ints) -> Graph:
     """One node for each of the `groups`, numbered from 0. Partitions keep their Ncut."""
     size = int(groups.max()) + 1
-    coarse = _room(size, len(graph.neighbours))
+    coarse = _room(size, len(graph.neighbours) + 2)
+    coarse.weights[-1] = 0
     firsts, slots = np.full(size, -1, np.int32), np.full(size, -1, np.int64)
     _add_up_groups(*graph, groups, firsts, np.empty_like(groups), slots, *coarse)
     return _trimmed(coarse)
@@ -132,6 +146,17 @@ def _room(size: int, entries: int) -> Graph:
 def _trimmed(graph: Graph) -> Graph:
     used = graph.starts[-1]
     return Graph(graph.starts, graph.neighbours[:used], graph.weights[:used], graph.volumes)
+
+
+@kernel
+def _multiply(
+    starts: Longs, neighbours: Ints, weights: Doubles, vector: Doubles, product: Doubles
+) -> None:
+    for node in range(len(product)):
+        total = 0.0
+        for entry in range(np.uint64(starts[node]), np.uint64(starts[node + 1])):
+            total += weights[entry] * vector[np.uint32(neighbours[entry])]
+        product[node] = total
 
 
 @kernel
@@ -200,22 +225,21 @@ def _add_up_groups(
         firsts[groups[node]] = node
     used = 0
     for group in range(len(firsts)):
+        # No branch, since none could be foreseen: the group's own weight goes to a spare slot.
         row, member = used, firsts[group]
+        slots[group] = len(new_weights) - 1
         while member >= 0:
             new_volumes[group] += volumes[member]
-            for entry in range(starts[member], starts[member + 1]):
-                other = groups[neighbours[entry]]
-                if other == group:
-                    continue
-                if slots[other] >= row:
-                    new_weights[slots[other]] += weights[entry]
-                else:
-                    slots[other] = used
-                    new_neighbours[used] = other
-                    new_weights[used] = weights[entry]
-                    used += 1
+            for entry in range(np.uint64(starts[member]), np.uint64(starts[member + 1])):
+                other = np.uint32(groups[np.uint32(neighbours[entry])])
+                is_new = slots[other] < row
+                slot = np.uint64(slots[other] + is_new * (used - slots[other]))
+                new_weights[np.uint64(used)] = 0
+                slots[other], new_neighbours[slot] = slot, other
+                new_weights[slot] += weights[entry]
+                used += is_new
             member = following[member]
-        new_starts[group + 1] = used
+        slots[group], new_starts[group + 1] = -1, used
 
 
 @kernel

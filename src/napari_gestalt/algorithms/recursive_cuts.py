@@ -113,10 +113,7 @@ def evenness(graph: Graph, vector: Doubles) -> float:
     A vector that varies smoothly fills every bin, and then no threshold is better than the next.
     """
     # A coarse level's vector has steps, which would leave bins empty for no reason.
-    sources = graph.sources
-    degrees = graph.degrees
-    for _ in range(_SMOOTHING_STEPS):
-        vector = np.bincount(sources, graph.weights * vector[graph.neighbours]) / degrees
+    vector = graph.smoothed(vector, _SMOOTHING_STEPS)
     bins = (vector - vector.min()) * (_BINS / max(np.ptp(vector), 1e-300))
     counts = np.bincount(np.minimum(bins.astype(np.intp), _BINS - 1), minlength=_BINS)
     return float(counts.min() / counts.max())
