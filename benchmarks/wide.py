@@ -9,6 +9,7 @@ import sys
 import tempfile
 import threading
 import time
+import tracemalloc
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -17,12 +18,11 @@ import numpy as np
 import psutil
 import tifffile
 from scipy import ndimage
-from skimage import filters, segmentation
-from sklearn.cluster import KMeans, MeanShift
 
 from napari_gestalt.methods.table import METHODS
 
-from . import cuts, harness, objects
+from . import harness
+from .peers import peer_of
 
 INPUTS = {
     "256": ("YX", (256, 256)),
@@ -48,30 +48,6 @@ def scene(axes, shape):
     return (400 + 2000 * blobs + 40 * random.standard_normal(shape, np.float32)).astype(np.uint16)
 
 
-def peer_of(method, image, axes):
-    """The usual way to do the same with scikit-image or scikit-learn, where it ends in a minute."""
-    if axes == "TYX":
-        each = [peer_of(method, frame, "YX") for frame in image]
-        return each[0] and (lambda: [run() for run in each])
-    channel_axis = 0 if axes == "CYX" else None
-    grey = image[0] if axes == "CYX" else image
-    columns = image.reshape(-1, grey.size).T
-    count, is_small = grey.size // 20**grey.ndim, image.size < 100_000 and axes == "YX"
-    return {
-        "superpixels": partial(segmentation.slic, image, count, 0.1, channel_axis=channel_axis),
-        "dbscan": partial(objects.otsu, grey, None, 1, 6),
-        "bipartition": lambda: grey > filters.threshold_otsu(grey),
-        "kmeans": lambda: KMeans(8, n_init=1, random_state=0).fit_predict(columns),
-        "watershed": lambda: segmentation.watershed(
-            filters.sobel(filters.gaussian(grey, 1.5)), count
-        ),
-        "mean_shift": is_small
-        and (lambda: MeanShift(bandwidth=200, bin_seeding=True).fit(columns)),
-        "normalized_cut": is_small
-        and partial(cuts.skimage_cut, np.dstack([grey >> 4] * 3).astype(np.uint8)),
-    }.get(method)
-
-
 def watched(work):
     """Seconds, and by how many MB the process grew."""
     process, done = psutil.Process(), threading.Event()
@@ -91,13 +67,30 @@ def watched(work):
     return seconds, (max(sizes) - sizes[0]) / 1e6
 
 
+def repeated(work):
+    """As `watched`, at the best of some runs if they are short.
+
+    A small run reuses memory that the process has, so its arrays are traced as well.
+    """
+    seconds, grown = watched(work)
+    if seconds > 10:
+        return seconds, grown
+    repeats = int(np.clip(2 / seconds, 1, 15))
+    seconds = min(seconds, harness.side_by_side({"": work}, repeats)[""].seconds)
+    tracemalloc.start()
+    work()
+    traced = tracemalloc.get_traced_memory()[1] / 1e6
+    tracemalloc.stop()
+    return seconds, max(grown, traced)
+
+
 def by_function(method, image, axes):
-    return watched(partial(METHODS[method].function, image, axes=axes))
+    return repeated(partial(METHODS[method].function, image, axes=axes))
 
 
 def by_peer(method, image, axes):
-    run = peer_of(method, image, axes)
-    return watched(run) if run else None
+    peer = peer_of(method, image, axes)
+    return peer and (*repeated(peer[1]), peer[0])
 
 
 @cache
@@ -160,24 +153,56 @@ def by_command(method, image, axes):
 INTERFACES = {"function": by_function, "peer": by_peer, "widget": by_widget, "command": by_command}
 
 
+def row(method, image, axes, interfaces):
+    tiny = image[tuple(slice(96 if axis in "YX" else 8) for axis in axes)]
+    measured = {}
+    for name in interfaces:
+        if name in ("function", "widget"):
+            INTERFACES[name](method, tiny, axes)  # So that compiling does not count.
+        measured[name] = INTERFACES[name](method, image, axes)
+    return measured
+
+
+def cell(measured):
+    return ", ".join([*measured[2:], f"{measured[0]:.3g} s", f"{measured[1]:.0f} MB"])
+
+
+def speed_up(measured):
+    ours, peer = measured.get("function"), measured.get("peer")
+    return f"{peer[0] / ours[0]:.3g}" if ours and peer else ""
+
+
+def print_growth(small, large):
+    """By what the time and memory of each method grow, for 10.07 times the pixels."""
+    rows = [
+        [method, *np.divide(large[method]["function"], small[method]["function"])]
+        for method in small
+    ]
+    harness.print_table(["2048² to 6500²", "time", "memory"], rows, 1)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     for name, choices in (("inputs", INPUTS), ("methods", METHODS), ("interfaces", INTERFACES)):
         parser.add_argument(f"--{name}", nargs="+", choices=choices, default=list(choices))
     arguments = parser.parse_args()
-    harness.print_machine("scikit-image", "scikit-learn", "napari")
+    harness.print_machine("scikit-image", "scikit-learn", "fast-slic", "napari")
+    tables = {}
     for name in arguments.inputs:
         axes, shape = INPUTS[name]
-        image, rows = scene(axes, shape), []
-        for method in arguments.methods:
-            rows.append([method])
-            for interface in arguments.interfaces:
-                run = partial(INTERFACES[interface], method)
-                if interface != "command":
-                    run(image[tuple(slice(96 if axis in "YX" else 8) for axis in axes)], axes)
-                measured = run(image, axes)
-                rows[-1].append("{:.3g} s, {:.0f} MB".format(*measured) if measured else "")
-        harness.print_table([f"{axes} {'x'.join(map(str, shape))}", *arguments.interfaces], rows)
+        image = scene(axes, shape)
+        tables[name] = {
+            method: row(method, image, axes, arguments.interfaces) for method in arguments.methods
+        }
+        harness.print_table(
+            [f"{axes} {'x'.join(map(str, shape))}", *arguments.interfaces, "peer / function"],
+            [
+                [method, *(cell(each) if each else "" for each in ways.values()), speed_up(ways)]
+                for method, ways in tables[name].items()
+            ],
+        )
+    if {"2048", "6500"} <= set(tables) and "function" in arguments.interfaces:
+        print_growth(tables["2048"], tables["6500"])
 
 
 if __name__ == "__main__":
