@@ -46,3 +46,10 @@ def test_a_volume_follows_its_spacing_in_any_unit():
     )
     assert np.array_equal(labels, scaled)
     assert gestalt.metrics.covering(labels, [truth]) > 0.88
+
+
+def test_water_does_not_leak_between_far_planes():
+    z, y, x = np.ogrid[:9, :80, :80]
+    ball = (8 * (z - 4)) ** 2 + (y - 40) ** 2 + (x - 40) ** 2 < 26**2
+    labels = gestalt.watershed(ball, spacing=(8, 1, 1))
+    assert gestalt.metrics.dice(labels != labels[0, 0, 0], ball) > 0.7

@@ -21,6 +21,7 @@ from .report import Findings, Report
 # A basin is marked if it is deeper than this share of the relief, and than this much noise.
 _SHARE_OF_RELIEF = 0.2
 _EDGE_NOISES, _LEVEL_NOISES = 2.5, 5.0
+_BLURRED_STEP = 1.25  # In sigmas: the spacing at which a sharp step has a blurred one's slope.
 _SAMPLE = 16_384
 
 
@@ -86,7 +87,8 @@ def _surface(frame: Frame, borders: str, sigma: float) -> Floats:
     if borders != "edges":
         return np.tensordot(light if borders == "bright" else -light, features, 1)
     slopes = np.empty((min(len(features), 2), *frame.shape), np.float32)
-    gradients(features, light, frame.spacing, slopes)
+    # A step between far planes is as much a border as a blurred one within a plane.
+    gradients(features, light, np.minimum(frame.spacing, max(_BLURRED_STEP * sigma, 1)), slopes)
     return np.asarray(slopes[0] if len(slopes) == 1 else np.sqrt(slopes[0] ** 2 + slopes[1] ** 2))
 
 
