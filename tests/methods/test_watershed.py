@@ -50,6 +50,6 @@ def test_a_volume_follows_its_spacing_in_any_unit():
 
 def test_water_does_not_leak_between_far_planes():
     z, y, x = np.ogrid[:9, :80, :80]
-    ball = (8 * (z - 4)) ** 2 + (y - 40) ** 2 + (x - 40) ** 2 < 26**2
-    labels = gestalt.watershed(ball, spacing=(8, 1, 1))
-    assert gestalt.metrics.dice(labels != labels[0, 0, 0], ball) > 0.7
+    drum = (abs(z - 4) < 3) & (np.hypot(y - 40, x - 40) < 26)
+    labels = gestalt.watershed(drum, spacing=(20, 1, 1))
+    assert gestalt.metrics.dice(labels != labels[0, 0, 0], drum) > 0.7
