@@ -75,7 +75,7 @@ def repeated(work):
     seconds, grown = watched(work)
     if seconds > 10:
         return seconds, grown
-    repeats = int(np.clip(2 / seconds, 1, 15))
+    repeats = int(np.clip(6 / seconds, 1, 15))
     seconds = min(seconds, harness.side_by_side({"": work}, repeats)[""].seconds)
     tracemalloc.start()
     work()

@@ -98,12 +98,12 @@ def _depth_along_rows(
         line, out = rows[row], squares[row]
         run = 1 << 24
         for x in range(width):
-            run = (run + 1) * line[x]
+            run = run + 1 if line[x] else 0
             out[x] = run
         run = 1 << 24
         for back in range(width):
             at = np.uint64(width - 1 - back)
-            run = (run + 1) * line[at]
+            run = run + 1 if line[at] else 0
             out[at] = min(min(out[at], np.float32(run)) * np.float32(step), np.float32(most)) ** 2
 
 

@@ -6,10 +6,16 @@ from .arrays import Floats, Ints
 from .kernels import kernel
 
 
-@kernel
 def diffuse(edges: Ints, weights: Floats, steps: int, signals: Floats) -> None:
     """Move each node's (N, K) `signals` toward its neighbours' mean, in place, `steps` times."""
     degrees, flows = np.zeros(len(signals), np.float32), np.zeros(signals.shape, np.float32)
+    _diffuse(edges, weights, steps, signals, degrees, flows)
+
+
+@kernel
+def _diffuse(
+    edges: Ints, weights: Floats, steps: int, signals: Floats, degrees: Floats, flows: Floats
+) -> None:
     for edge in range(len(edges)):
         degrees[edges[edge, 0]] += weights[edge]
         degrees[edges[edge, 1]] += weights[edge]

@@ -19,7 +19,7 @@ def smooth(volume: Floats, sigma: float, spacing: Doubles) -> Floats:
     """
     for axis, step in zip((-3, -2, -1), spacing.tolist(), strict=True):
         if volume.shape[axis] > 1 and sigma / step >= _LEAST_SIGMA:
-            volume = _smooth_axis(volume, _gaussian(sigma / step), axis)
+            volume = _smooth_axis(volume, _half_gaussian(sigma / step), axis)
     return volume
 
 
@@ -71,56 +71,53 @@ def _gaussian(sigma: float) -> Floats:
     return np.asarray(weights / weights.sum(), np.float32)
 
 
+@lru_cache(maxsize=256)
+def _half_gaussian(sigma: float) -> Floats:
+    weights = _gaussian(sigma)
+    radius = len(weights) // 2
+    return np.append(weights[radius:], np.zeros(radius % 2, np.float32))
+
+
 def _smooth_axis(volume: Floats, weights: Floats, axis: int) -> Floats:
     rows = np.ascontiguousarray(volume).reshape(-1, volume.shape[-1])
-    out = np.empty_like(rows)
-    work = rows.size * len(weights) // 16
-    if axis == -1:
-        in_chunks(_convolve_within_rows, len(rows), work, rows, weights, out)
-    else:
-        stride = volume.shape[-2] if axis == -3 else 1
-        in_chunks(
-            _convolve_across_rows, len(rows), work, rows, stride, volume.shape[axis], weights, out
-        )
+    out, stride = np.empty_like(rows), (volume.shape[-2], 1, 0)[axis]
+    work = rows.size * len(weights) // 12
+    in_chunks(_convolve, len(rows), work, rows, stride, volume.shape[axis], weights, out)
     return out.reshape(volume.shape)
 
 
 @kernel
-def _convolve_across_rows(
+def _convolve(
     start: int, stop: int, rows: Floats, stride: int, length: int, weights: Floats, out: Floats
 ) -> None:
-    radius, width = len(weights) // 2, rows.shape[1]
-    for row in range(start, stop):
-        position = row // stride % length
-        target, middle, weight = out[row], rows[row], weights[radius]
-        for x in range(width):
-            target[x] = weight * middle[x]
-        for k in range(1, radius + 1):
-            before = rows[row - min(k, position) * stride]
-            after = rows[row + min(k, length - 1 - position) * stride]
-            weight = weights[radius + k]
-            for x in range(width):
-                target[x] += weight * (before[x] + after[x])
+    """Filter across rows that lie `stride` apart, or within rows where it is 0.
 
-
-@kernel
-def _convolve_within_rows(
-    start: int, stop: int, rows: Floats, weights: Floats, out: Floats
-) -> None:
-    radius, width = len(weights) // 2, rows.shape[1]
+    `weights` runs from the middle outwards, and those past the middle come in pairs.
+    """
+    radius, width = len(weights) - 1, rows.shape[1]
     padded = np.empty(width + 2 * radius, np.float32)
-    middle = padded[radius:]
+    source, inner = rows.reshape(-1) if stride else padded, padded[radius:]
+    middle, step, before, after = radius, 1, radius, radius
     for row in range(start, stop):
-        target, source, weight = out[row], rows[row], weights[radius]
-        for x in range(width):
-            middle[x] = source[x]
-            target[x] = weight * source[x]
-        for k in range(radius):
-            padded[k], middle[width + k] = source[0], source[width - 1]
-        for k in range(1, radius + 1):
-            before, after, weight = padded[radius - k :], padded[radius + k :], weights[radius + k]
+        line, target, weight = rows[row], out[row], weights[0]
+        if stride:
+            middle, step, before = row * width, stride * width, row // stride % length
+            after = length - 1 - before
+        else:
             for x in range(width):
-                target[x] += weight * (before[x] + after[x])
+                inner[x] = line[x]
+            for k in range(radius):
+                padded[k], inner[width + k] = line[0], line[width - 1]
+        for x in range(width):
+            target[x] = weight * line[x]
+        for k in range(1, radius, 2):
+            a = source[middle - min(k, before) * step :]
+            b = source[middle + min(k, after) * step :]
+            c = source[middle - min(k + 1, before) * step :]
+            d = source[middle + min(k + 1, after) * step :]
+            near, far = weights[k], weights[k + 1]
+            for x in range(width):
+                target[x] += near * (a[x] + b[x]) + far * (c[x] + d[x])
 
 
 @kernel

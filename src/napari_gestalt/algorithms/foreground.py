@@ -61,7 +61,8 @@ def find_foreground(frame: Frame, size: float) -> Foreground:
     mask = level > outline
     holes = label_pieces((~mask).view(np.uint8))
     is_small = region_sizes(holes) * frame.pixel_volume < (_HOLE * size) ** frame.ndim
-    mask |= relabel(holes, is_small) > 0
+    if is_small.any():
+        mask |= relabel(holes, is_small) > 0
     if frame.inside is not None:
         mask &= frame.inside
     return Foreground(mask, level, outline, contrast, noise, sigma)

@@ -140,9 +140,9 @@ def _noise(centre: Array, after: Array, medians: Array) -> tuple[float, float]:
     """The deviation of noise; and where it is sparse, as single photons are, their height."""
     if not (count := len(centre) * 9 // 10):
         return 0.0, 0.0
-    steps = np.partition(np.abs(after - centre), count - 1)[:count]
+    steps = np.sort(np.abs(after - centre))[:count]
     noise = float(steps.sum(dtype=float)) / count / 0.93  # 0.93 makes it exact for a Gaussian.
-    if np.count_nonzero(steps == 0) <= count // 2:
+    if steps[count // 2] > 0:
         return noise, 0.0
     spikes = np.abs(centre - medians)[centre != medians]
     if len(spikes) < len(centre) / 100:

@@ -28,7 +28,7 @@ T = TypeVar("T")
 # that checkpoints come often.
 _LEAST_WORK = 100_000
 _MOST_WORK = 1_000_000
-_TASKS = 16
+_TASKS = 8
 
 # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise each call
 # gets its arrays afresh from the system, which takes a third of the time on a small image.
@@ -39,7 +39,10 @@ def kernel(function: F) -> F:
     """Compile `function` on its first call, and keep the code for later processes."""
     # These flags let sums vectorise, and leave NaN and infinity their meaning.
     compiled = numba.njit(
-        nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz", "arcp"}
+        nogil=True,
+        error_model="numpy",
+        fastmath={"contract", "reassoc", "nsz", "arcp"},
+        no_cfunc_wrapper=True,  # No kernel is passed as a pointer, and it takes time to compile.
     )(function)
     with suppress(RuntimeError):  # No folder is writable: compile in each process.
         compiled.enable_caching()

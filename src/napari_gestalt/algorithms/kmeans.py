@@ -18,9 +18,16 @@ def fit_centres(points: Floats, count: int, iterations: int = 8) -> Floats:
     draws = (0.5 + np.arange(count) * GOLDEN) % 1
     centres = np.empty((count, len(points)), np.float32)
     centres = centres[: _seed(points, draws, centres)]
+    weights = np.ones(points.shape[1])
     for _ in range(iterations):
-        _move(points, nearest_centre(points, centres), centres)
+        move_centres(points, weights, centres)
     return centres
+
+
+def move_centres(points: Floats, weights: Doubles, centres: Floats) -> float:
+    """Put each centre at the mean of its points, and return the longest step along an axis."""
+    sums, sizes = np.zeros(centres.shape), np.zeros(len(centres))
+    return _move(points, weights, nearest_centre(points, centres), sums, sizes, centres)
 
 
 def nearest_centre(points: Floats, centres: Floats) -> Ints:
@@ -75,14 +82,17 @@ def _assign(start: int, stop: int, points: Floats, centres: Floats, nearest: Int
 
 
 @kernel
-def _move(points: Floats, nearest: Ints, centres: Floats) -> None:
-    sums, sizes = np.zeros(centres.shape), np.zeros(len(centres))
+def _move(
+    points: Floats, weights: Doubles, nearest: Ints, sums: Doubles, sizes: Doubles, centres: Floats
+) -> float:
     for i in range(len(nearest)):
-        owner = np.uint32(nearest[i])
-        sizes[owner] += 1
+        owner, weight = np.uint32(nearest[i]), weights[i]
+        sizes[owner] += weight
         for c in range(len(points)):
-            sums[owner, c] += points[c, i]
+            sums[owner, c] += weight * points[c, i]
+    step = 0.0
     for k in range(len(centres)):
-        if sizes[k]:
-            for c in range(len(points)):
-                centres[k, c] = sums[k, c] / sizes[k]
+        for c in range(len(points) if sizes[k] else 0):
+            step = max(step, abs(sums[k, c] / sizes[k] - centres[k, c]))
+            centres[k, c] = sums[k, c] / sizes[k]
+    return step

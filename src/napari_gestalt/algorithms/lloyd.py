@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from .arrays import Doubles, Floats, Ints
+from .arrays import Doubles, Floats
 from .cloud import LEAST_PIXELS, Cloud
-from .kernels import kernel
-from .kmeans import nearest_centre
+from .kmeans import move_centres
 
 _STARTS = 6
 _FIRST_ROUNDS, _MOST_ROUNDS = 10, 100
@@ -34,7 +33,7 @@ def refine(cloud: Cloud, centres: Floats, rounds: int = _MOST_ROUNDS) -> Floats:
     """Move `centres` by Lloyd's method, unless that draws one from a rare class into noise."""
     moved = centres.copy()
     for _ in range(rounds):
-        step = _move(cloud.points, cloud.weights, nearest_centre(cloud.points, moved), moved)
+        step = move_centres(cloud.points, cloud.weights, moved)
         if step < _SETTLED * cloud.full_scale:
             break
     return centres if _misfit(cloud, moved) > 2 * _misfit(cloud, centres) else moved
@@ -93,20 +92,3 @@ def _seed(
         centres.append(trials[best])
         least = after[best]
     return np.array(centres)
-
-
-@kernel
-def _move(points: Floats, weights: Doubles, nearest: Ints, centres: Floats) -> float:
-    """Put each centre at the mean of its points, and return the longest step along an axis."""
-    sums, sizes = np.zeros(centres.shape), np.zeros(len(centres))
-    for i in range(len(nearest)):
-        owner, weight = np.uint32(nearest[i]), weights[i]
-        sizes[owner] += weight
-        for c in range(len(points)):
-            sums[owner, c] += weight * points[c, i]
-    step = 0.0
-    for k in range(len(centres)):
-        for c in range(len(points) if sizes[k] else 0):
-            step = max(step, abs(sums[k, c] / sizes[k] - centres[k, c]))
-            centres[k, c] = sums[k, c] / sizes[k]
-    return step

@@ -105,10 +105,11 @@ def _describe(
     maps = np.empty((4, *frame.shape), np.float32)
     maps[_DEPTH] = depths
     np.maximum(found.level, found.outline / 2, out=maps[_LEVEL])
-    np.maximum(curvatures(found.level, frame.spacing)[1], 0, out=maps[_VALLEY])
-    gradients(found.level[None], np.ones(1, np.float32), frame.spacing, maps[_SLOPE:])
-    maps[_VALLEY] *= found.sigma * size / 10
-    maps[_SLOPE] *= size / 10
+    # A finer spacing scales the derivatives for free.
+    bends = curvatures(found.level, frame.spacing / (found.sigma * size / 10) ** 0.5)
+    np.maximum(bends[1], 0, out=maps[_VALLEY])
+    del bends
+    gradients(found.level[None], np.ones(1, np.float32), frame.spacing * 10 / size, maps[_SLOPE:])
 
     # With the background as one more region, its borders are the objects' rims.
     count = int(leaves.max())

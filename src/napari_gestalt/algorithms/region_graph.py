@@ -8,6 +8,8 @@ from .arrays import Array, Bools, Doubles, Floats, Ints, Longs
 from .frame import Frame
 from .kernels import in_chunks, kernel
 
+_STRETCH = 64  # Pixels that are passed over at once if they have no face.
+
 
 @dataclass(frozen=True)
 class RegionGraph:
@@ -214,9 +216,14 @@ def _find_faces(
             if (row // height == planes - 1, row % height == height - 1, False)[axis]:
                 continue
             here, there = labels[row * width :], labels[row * width + stride :]
-            for x in range(width - (axis == 2)):
-                pixels[count, 0] = row * width + x
-                count += np.uint64((here[x] != there[x]) & (min(here[x], there[x]) > 0))
+            length = np.uint64(width - (axis == 2))
+            for low in range(np.uint64(0), length, np.uint64(_STRETCH)):
+                high, differ = min(low + np.uint64(_STRETCH), length), False
+                for x in range(low, high):
+                    differ |= here[x] != there[x]
+                for x in range(low, high if differ else low):
+                    pixels[count, 0] = np.uint64(row * width) + x
+                    count += np.uint64((here[x] != there[x]) & (min(here[x], there[x]) > 0))
         for face in range(first, count):
             near, far = np.uint32(pixels[face, 0]), np.uint32(pixels[face, 0] + stride)
             pairs[face, 0], pairs[face, 1], pixels[face, 1] = labels[near] - 1, labels[far] - 1, far

@@ -58,8 +58,8 @@ def inverse_gaussian_mode(mean: Array, mean_inverse: Array) -> Array:
     return np.asarray(mean / (np.hypot(1, ratio) + ratio))
 
 
-def build_tree(merging: Merging) -> tuple[MergeTree, RegionGraph]:
-    """Every level of `merging`, and the graph of the leaves that it kept."""
+def build_tree(merging: Merging, past_eps: bool = True) -> tuple[MergeTree, RegionGraph]:
+    """The levels of `merging`, up to its Eps or past it, and the graph of the leaves it kept."""
     leaves, graph, distance, eps, _, keep = merging
     merges, heights, groups, regions = merge_in_rounds(graph, distance, eps)
     if keep is not None:
@@ -73,9 +73,10 @@ def build_tree(merging: Merging) -> tuple[MergeTree, RegionGraph]:
         )
         merges, heights = numbers[merges[is_kept[merges[:, 0]]]] - 1, heights[is_kept[merges[:, 0]]]
         groups = groups[is_kept]
-    later, higher, _, _ = merge_in_rounds(regions, distance)
-    members = np.unique(groups, return_index=True)[1].astype(np.int32)
-    merges, heights = np.vstack([merges, members[later]]), np.append(heights, higher)
+    if past_eps:
+        later, higher, _, _ = merge_in_rounds(regions, distance)
+        members = np.unique(groups, return_index=True)[1].astype(np.int32)
+        merges, heights = np.vstack([merges, members[later]]), np.append(heights, higher)
     return MergeTree(leaves, len(graph), merges, heights, eps), graph
 
 
@@ -98,7 +99,9 @@ def merge_in_rounds(
         if not len(near):
             break
         near = near[np.argsort(distances[near], kind="stable")]
-        links = near[_take_links(graph.edges[near], graph.sizes)]
+        is_taken, is_linked = np.zeros(len(near), bool), np.zeros(len(graph), bool)
+        _take_links(graph.edges.take(near, axis=0), graph.sizes, is_taken, is_linked)
+        links = near[is_taken]
         pairs = graph.edges[links]
         merges.append(members[pairs])
         heights.append(distances[links])
@@ -110,17 +113,15 @@ def merge_in_rounds(
 
 
 @kernel
-def _take_links(edges: Ints, sizes: Doubles) -> Bools:
-    """Which of `edges`, nearest first, merge in this round.
+def _take_links(edges: Ints, sizes: Doubles, is_taken: Bools, is_linked: Bools) -> None:
+    """Mark which of `edges`, nearest first, merge in this round, and their nodes.
 
     A cluster takes one link, since that changes its distances. A much smaller partner
     hardly does, so a background takes in all its specks at once.
     """
-    is_taken, is_linked = np.zeros(len(edges), np.bool_), np.zeros(len(sizes), np.bool_)
     for i in range(len(edges)):
         small, large = edges[i, 0], edges[i, 1]
         if sizes[small] > sizes[large]:
             small, large = large, small
         if not is_linked[small] and (not is_linked[large] or sizes[small] < _SPECK * sizes[large]):
             is_taken[i] = is_linked[small] = is_linked[large] = True
-    return is_taken

@@ -94,9 +94,13 @@ def _assign(
     centres, is_live = _fit_centres(frame, grid, bounds, scale, count, iterations)
     labels = np.empty(frame.shape, np.int32)
     work = labels.size * (frame.ndim - 1 + len(features) // 3)
-    in_chunks(
-        _label_cells, len(centres), work, features, grid, bounds, scale, centres, is_live, labels
-    )
+    room = max(_BLOCK, int(np.max(bounds[2, 1:] - bounds[2, :-1]))) + _LANES + 16
+
+    def label(start: int, stop: int) -> None:
+        block = np.zeros((centres.shape[1], room), np.float32)
+        _label_cells(start, stop, features, grid, bounds, scale, centres, is_live, block, labels)
+
+    in_chunks(label, len(centres), work)
     return labels, centres[:, 3 : 3 + len(features)].copy(), max(cell_size / 2, 2.0)
 
 
@@ -160,14 +164,6 @@ def _place_centres(
             centres[cell, row] = (
                 sums[cell, row] / sizes[cell] if sizes[cell] else samples[cell, row, 0]
             )
-
-
-@kernel
-def _widest(grid: Longs, bounds: Longs) -> int:
-    width = 0
-    for i in range(grid[2]):
-        width = max(width, bounds[2, i + 1] - bounds[2, i])
-    return width
 
 
 @kernel
@@ -309,10 +305,10 @@ def _label_cells(
     scale: Floats,
     centres: Floats,
     is_live: Bools,
+    block: Floats,
     labels: Ints,
 ) -> None:
-    room = max(_BLOCK, _widest(grid, bounds)) + _LANES + 16
-    block = np.zeros((centres.shape[1], room), np.float32)
+    room = block.shape[1]
     extra, least, owners = (
         np.empty(room, np.float32),
         np.empty(room, np.float32),

@@ -110,7 +110,7 @@ def dbscan(
     trees = Trees(look_for, size, channel, superpixel_count, count)
 
     def in_rounds(frame: Frame, findings: Findings) -> Ints:
-        tree = trees.build(frame, findings)
+        tree = trees.build(frame, findings, past_eps=bool(eps or count or findings.details))
         steps = tree.steps(eps, count)
         findings.eps = tree.height(steps) if count else tree.eps if eps is None else eps
         if findings.details:

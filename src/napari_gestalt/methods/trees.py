@@ -40,11 +40,6 @@ class _Built(NamedTuple):
     tree: MergeTree
     graph: RegionGraph
 
-    @classmethod
-    def of(cls, merging: Merging) -> "_Built":
-        checkpoint("Merging")
-        return cls(merging, *build_tree(merging))
-
 
 @dataclass
 class Trees:
@@ -62,29 +57,29 @@ class Trees:
     _scene: Scene | None = None
     _first_guess: float = 1.0  # Of the size, from which the scene's was refined.
 
-    def build(self, frame: Frame, findings: Findings) -> MergeTree:
-        """The frame's tree. Fills `findings` for its default level."""
+    def build(self, frame: Frame, findings: Findings, past_eps: bool = True) -> MergeTree:
+        """The frame's tree, as for `build_tree`. Fills `findings` for its default level."""
         checkpoint("Looking at the image")
         survey = frame.whole.survey
         frame.turn.wait()
-        target, built = self._decide(survey or frame)
+        target, built = self._decide(survey or frame, past_eps)
         frame.turn.pass_on()
         if survey and target.seen:
             if built is None:
                 self._prepare(survey, target)  # Which settles the constants for the whole.
             signal = _signal_of_whole(frame, target.kind, target.seen)
             target, built = target._replace(seen=target.seen._replace(signal=signal)), None
-        built = built or _Built.of(self._prepare(frame, target))
+        built = built or self._merge(frame, target, past_eps)
         _describe(frame, target, built, findings)
         return built.tree
 
-    def _decide(self, frame: Frame) -> tuple[_Target, _Built | None]:
+    def _decide(self, frame: Frame, past_eps: bool) -> tuple[_Target, _Built | None]:
         """This frame's target; and its tree, if checking a new guess at the size made that."""
         former = self._scene
         kind, seen, size = target = self._look(frame)
         if not (seen and size) or self.size is not None or self._scene is former:
             return target, None
-        built = _Built.of(self._prepare(frame, target))
+        built = self._merge(frame, target, past_eps)
         if not built.tree.leaf_count or _alike(found := _typical(frame, kind, built), size):
             return target, built
         # The objects themselves tell their size better than the first look did.
@@ -124,6 +119,11 @@ class Trees:
             size = size if kind.endswith("membranes") else seen.blobs.size
             self._scene = Scene(kind, seen.channels, size)
         return _Target(kind, seen, size)
+
+    def _merge(self, frame: Frame, target: _Target, past_eps: bool) -> _Built:
+        merging = self._prepare(frame, target)
+        checkpoint("Merging")
+        return _Built(merging, *build_tree(merging, past_eps))
 
     def _prepare(self, frame: Frame, target: _Target) -> Merging:
         kind, seen, size = target
