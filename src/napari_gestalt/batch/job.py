@@ -16,9 +16,9 @@ from ..files.settings import Settings
 from ..files.tables import write_csv
 from ..methods.axes import Layout, load
 from ..methods.report import Report
-from ..methods.table import METHODS
+from ..methods.table import METHODS, TILED_METHODS
 from .extras import measure_in_blocks, write_overlay
-from .memory import TILED_METHODS, needed_bytes, usable_bytes
+from .memory import needed_bytes, usable_bytes
 from .resume import is_current, place_of
 from .to_zarr import inputs_of, labels_file, segment_to_zarr
 

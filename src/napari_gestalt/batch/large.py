@@ -17,8 +17,7 @@ from ..methods.axes import rearrange
 from ..methods.frames import Lazy, Recipe, Spacing, Stack, finite
 from ..methods.report import Findings, Report
 from ..methods.schedule import each_frame
-from ..methods.table import METHODS
-from .memory import TILED_METHODS as TILED_METHODS
+from ..methods.table import METHODS, TILED_METHODS
 from .tiles import DaskTiles
 from .windows import WINDOW
 

@@ -1,4 +1,4 @@
-"""Whether a method can work on an image in memory, and which methods can do without."""
+"""Whether a method can work on an image in memory."""
 
 import sys
 from collections.abc import Iterator
@@ -9,29 +9,16 @@ from pathlib import Path
 import psutil
 
 from ..methods.axes import Layout
+from ..methods.table import METHODS
 
-TILED_METHODS = ("superpixels", "dbscan", "bipartition", "normalized_cut")
-
-# The peak bytes for each pixel of a frame, and for each of its channels, under the defaults.
-_COSTS = {
-    "superpixels": (8, 4),
-    "normalized_cut": (22, 11),
-    "bipartition": (16, 11),
-    "nystrom": (18, 10),
-    "dbscan": (42, 10),
-    "kmeans": (8, 4),
-    "mean_shift": (8, 4),
-    "watershed": (60, 5),
-}
-_USUAL_COST = _COSTS["dbscan"]
 _LABEL_BYTES = 4
 _SHARE = 0.8  # The rest is for the system and other programs.
 _OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
-def needed_bytes(layout: Layout, method: str = "", itemsize: int = 2) -> int:
+def needed_bytes(layout: Layout, method: str, itemsize: int = 2) -> int:
     """About the most memory that `method` takes, with one time point loaded and all labels kept."""
-    per_pixel, per_channel = _COSTS.get(method, _USUAL_COST)
+    per_pixel, per_channel = METHODS[method].memory
     times, channels = prod(layout.shape_of("T")), prod(layout.shape_of("CS"))
     pixels = prod(layout.shape_of("ZYX"))
     work = pixels // layout.slabs * (per_pixel + per_channel * channels)

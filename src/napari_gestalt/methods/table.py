@@ -24,11 +24,15 @@ class Method:
 
     `basic` names the options that a panel shows first. `outlines` draws its labels unfilled.
     `needs` gives, for an option that matters only sometimes, the choices that it depends on.
+    `memory` is its peak bytes for each pixel, and for each channel of one, under the defaults.
+    Unless given, it is that of `dbscan`, which takes the most.
     """
 
     function: Callable[..., Ints]
     title: str
     basic: tuple[str, ...]
+    memory: tuple[int, int] = (42, 9)
+    in_tiles: bool = False
     outlines: bool = False
     needs: Mapping[str, Mapping[str, tuple[object, ...]]] = field(default_factory=dict)
 
@@ -52,11 +56,20 @@ _EVOLUTION = "bins", "sigma", "population", "generations", "mutation", "crossove
 METHODS = {
     method.name: method
     for method in (
-        Method(superpixels, "Superpixels", ("count", "size", "compactness"), outlines=True),
+        Method(
+            superpixels,
+            "Superpixels",
+            ("count", "size", "compactness"),
+            memory=(5, 6),
+            in_tiles=True,
+            outlines=True,
+        ),
         Method(
             normalized_cut,
             "Many regions",
             ("count",),
+            memory=(28, 11),
+            in_tiles=True,
             needs={
                 "limit": {"count": (None,)},
                 "stability": {"count": (None,), "strategy": ("recursive",)},
@@ -73,6 +86,8 @@ METHODS = {
             bipartition,
             "Two parts",
             ("by",),
+            memory=(4, 14),
+            in_tiles=True,
             needs={
                 "solver": _BY_CLASSES,
                 **dict.fromkeys(_EVOLUTION, _BY_CLASSES | {"solver": ("evolution",)}),
@@ -82,12 +97,14 @@ METHODS = {
             nystrom,
             "Spectral (Nyström)",
             ("count", "kernel"),
+            memory=(10, 11),
             needs={"sigma": {"kernel": ("gaussian",)}, "samples": {"kernel": ("gaussian",)}},
         ),
         Method(
             dbscan,
             "Objects",
             ("look_for", "size"),
+            in_tiles=True,
             needs={
                 "look_for": {"variant": ("rounds",)},
                 "size": {"variant": ("rounds",)},
@@ -103,6 +120,7 @@ METHODS = {
             kmeans,
             "k-means",
             ("count", "position", "on"),
+            memory=(5, 4),
             needs={
                 "compactness": {"position": (True,)},
                 "superpixel_count": {"on": ("superpixels",)},
@@ -112,12 +130,14 @@ METHODS = {
             mean_shift,
             "Mean shift",
             ("bandwidth", "position", "on"),
+            memory=(5, 4),
             needs={"superpixel_count": {"on": ("superpixels",)}},
         ),
-        Method(watershed, "Watershed", ("count", "borders")),
+        Method(watershed, "Watershed", ("count", "borders"), memory=(16, 13)),
     )
 }
 
+TILED_METHODS = tuple(name for name, method in METHODS.items() if method.in_tiles)
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: method.function for name, method in METHODS.items()},

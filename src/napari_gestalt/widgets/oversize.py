@@ -10,7 +10,6 @@ from napari.components import ViewerModel
 from napari.layers import Labels
 from qtpy.QtWidgets import QFileDialog, QPushButton
 
-from ..batch.large import TILED_METHODS
 from ..batch.to_zarr import segment_to_zarr
 from ..files.labels import LabelsFile, read_labels
 from ..files.settings import Settings
@@ -43,7 +42,7 @@ class TilesButton(QPushButton):
 
     def offer(self, run: Run) -> None:
         """Say that `run` is too large, and show this button if it can help."""
-        if run.method.name not in TILED_METHODS or len(run.source.layers) > len(run.source.images):
+        if not run.method.in_tiles or len(run.source.layers) > len(run.source.images):
             raise ValueError(
                 f"{TOO_LARGE} Superpixels, Normalized cut and Objects can work in tiles, "
                 "with no mask."

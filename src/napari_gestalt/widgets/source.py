@@ -7,17 +7,18 @@ from math import prod
 from typing import Any
 
 import numpy as np
-import psutil
 from napari.layers import Image, Labels, Layer
 
 from ..algorithms.arrays import Array, Bools
+from ..batch.memory import needed_bytes, usable_bytes
 from ..methods.axes import Layout, rearrange
 from .grid import Grid, levels_of
 from .guess import guess_layer_axes, guess_level
 from .masks import labels_loader, mask_loader
 
 TOO_LARGE = "This image is too large for memory. Preview a part of it, or use a coarser level."
-_BYTES_PER_PIXEL, _BYTES_PER_SAMPLE, _BYTES_PER_LABEL = 35, 14, 8
+_HEAVIEST = "dbscan"
+_VIEWER_BYTES = 4  # For each pixel of the labels, besides the method's own.
 _MOST_LAZY_BYTES = 8e9
 
 
@@ -142,12 +143,10 @@ class Source:
     @property
     def is_too_large(self) -> bool:
         """Whether to refuse to load this. An image that is in memory already gets more room."""
-        frame, frames = prod(self.layout.shape_of("ZYX")), self.layout.shape_of("T")[0]
         channels = len(self.images) * prod(self.layout.shape_of("CS"))
-        needed = frame * (
-            _BYTES_PER_PIXEL + _BYTES_PER_SAMPLE * channels + _BYTES_PER_LABEL * frames
-        )
-        most = psutil.virtual_memory().total * 0.7
+        shape = self.layout.shape_of("TZYX")
+        layout = Layout("CTZYX", (channels, *shape), self.layout.per_plane)
+        needed, most = needed_bytes(layout, _HEAVIEST) + _VIEWER_BYTES * prod(shape), usable_bytes()
         is_lazy = any(type(array) is not np.ndarray for array in self._arrays)
         return needed > (min(most, _MOST_LAZY_BYTES) if is_lazy else most)
 
