@@ -46,7 +46,6 @@ def test_compiling_leaves_the_garbage_collector_as_it_was(was_enabled, request):
     def unsound(number):
         return number.missing
 
-    unsound.__module__ = "napari_gestalt.algorithms.kernels"
     request.addfinalizer(gc.enable)
     (gc.enable if was_enabled else gc.disable)()
     with pytest.raises(TypingError):

@@ -9,15 +9,14 @@ a change in another file.
 
 import gc
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
 
 from .progress import checkpoint
 
@@ -46,27 +45,20 @@ def kernel(function: F) -> F:
     )(function)
     with suppress(RuntimeError):  # No folder is writable: compile in each process.
         compiled.enable_caching()
+    compiled.compile = _collector_paused()(compiled.compile)
     return cast(F, compiled)
 
 
-class _CollectorPause(event.Listener):  # type: ignore[misc]
-    """Holds off the garbage collector while a kernel compiles: a tenth of the wait."""
-
-    _paused_for: object = None
-
-    def on_start(self, started: event.Event) -> None:
-        compiling = started.data["dispatcher"]
-        if gc.isenabled() and compiling.py_func.__module__.startswith(__package__):
-            self._paused_for = compiling
-            gc.disable()
-
-    def on_end(self, ended: event.Event) -> None:
-        if ended.data["dispatcher"] is self._paused_for:
-            self._paused_for = None
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Collecting garbage would be a tenth of the wait for the compiler."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
             gc.enable()
-
-
-event.register("numba:compile", _CollectorPause())
 
 
 def thread_count() -> int:
