@@ -177,8 +177,10 @@ def test_the_top_of_the_hierarchy_is_the_clumps():
     assert levels.cut(count=1).max() == 14
 
 
-def test_a_blank_margin_is_ignored():
-    assert object_f1(gestalt.dbscan(np.pad(NUCLEI * 50 + 500, 30)), np.pad(TRUTH, 30)) == 1
+@pytest.mark.parametrize("floor", [-np.inf, np.quantile(NUCLEI, 0.5)])
+def test_a_blank_margin_is_ignored_also_around_a_clipped_background(floor):
+    image = np.pad(np.maximum(NUCLEI, floor) * 50 + 5000, 30)
+    assert object_f1(gestalt.dbscan(image), np.pad(TRUTH, 30)) == 1
 
 
 def test_neither_a_first_speck_nor_bleaching_spoils_a_time_lapse():

@@ -116,12 +116,18 @@ def ncut(graph: Graph, parts: Array) -> float:
 
 def sweep(graph: Graph, vector: Doubles) -> Bools:
     """The nodes above the threshold of `vector` that has the lowest Ncut. O(E + N log N)."""
+    order, values = threshold_cuts(graph, vector)
+    side = np.zeros(graph.size, np.bool_)
+    side[order[1 + np.argmin(values) :]] = True
+    return side
+
+
+def threshold_cuts(graph: Graph, vector: Doubles) -> tuple[Longs, Doubles]:
+    """The nodes by rising `vector`, and the Ncut of parting them after each but the last."""
     order = np.argsort(vector, kind="stable")
     values = np.zeros(graph.size + 1)
     _sweep(*graph, order, np.empty(graph.size, np.bool_), values)
-    side = np.zeros(graph.size, np.bool_)
-    side[order[1 + np.argmin(values[1:-1]) :]] = True
-    return side
+    return order, values[1:-1]
 
 
 def cut_between_pieces(graph: Graph) -> Cut | None:

@@ -93,6 +93,6 @@ def _padding(values: Array, noise: float) -> float | None:
             continue
         # A picture lies clear of its margin, and has a level of its own for objects to rise from.
         low, quartile, high = quantiles(np.abs(values[~is_blank][::7] - value), 0.02, 0.3, 0.995)
-        if low > 2 * noise > 0 and 0 < quartile - low < (high - low) / 4:
+        if low > 2 * noise > 0 and quartile - low < (high - low) / 4:
             return float(value)
     return None

@@ -13,7 +13,7 @@ from ..algorithms.components import relabel
 from ..algorithms.frame import Frame
 from ..algorithms.label_sums import label_sums
 from ..algorithms.lineage import Lineage
-from ..algorithms.ncut import Graph, sweep
+from ..algorithms.ncut import Graph, sweep, threshold_cuts
 from ..algorithms.progress import checkpoint
 from ..algorithms.region_graph import region_graph
 from ..algorithms.spectral import eigenvectors
@@ -82,15 +82,10 @@ class Inspection:
 
     def ncut_curve(self) -> tuple[Doubles, Doubles]:
         """Each threshold of the first eigenvector, scaled into ±1, and the Ncut of its cut."""
-        vector, graph = self._vectors[0], self._graph
-        order = np.argsort(vector, kind="stable")
-        ranks = np.argsort(order)
-        own, other = ranks[graph.sources], ranks[graph.neighbours]
-        changes = np.bincount(own, graph.weights * np.sign(other - own), graph.size)
-        cuts, volumes = np.maximum(np.cumsum(changes)[:-1], 0), graph.volumes[order]
-        below, above = np.cumsum(volumes)[:-1], np.cumsum(volumes[::-1])[-2::-1]
+        vector = self._vectors[0]
+        order, ncuts = threshold_cuts(self._graph, vector)
         values = vector[order] / np.abs(vector).max()
-        return (values[1:] + values[:-1]) / 2, cuts / below + cuts / above
+        return (values[1:] + values[:-1]) / 2, np.maximum(ncuts, 0)
 
     def edges(self) -> tuple[Doubles, Doubles]:
         """The (E, 2, 3) centroids of regions that touch, and their affinities, from 0 to 1."""

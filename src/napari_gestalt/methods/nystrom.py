@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..algorithms.appearance import light_axis
 from ..algorithms.arrays import Ints
 from ..algorithms.class_cut import denoised, sample_with_rare
 from ..algorithms.frame import Frame
@@ -90,7 +91,7 @@ def nystrom(
             affinity = gaussian_affinity(sample, sigma or _SIGMA * spread, samples)
         classes = spectral_classes(affinity, sample, points, count)
         used, owners = np.unique(classes[pixels], return_inverse=True)
-        lightness = np.bincount(owners, sample.sum(axis=0) if not frame.is_colour else sample[0])
+        lightness = np.bincount(owners, light_axis(frame) @ sample)
         numbers = np.ones(count, np.int32)
         numbers[used[np.argsort(lightness / np.bincount(owners))]] = np.arange(len(used)) + 1
         labels *= numbers[classes].reshape(frame.shape)
