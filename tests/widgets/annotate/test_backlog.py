@@ -4,16 +4,23 @@ import threading
 
 import numpy as np
 import pytest
-from widgets.annotate.user import FAR, A, B, C
+from widgets.annotate.user import FAR, A, B, C, scene
 
 from napari_gestalt.widgets.annotate import objects
 
 
 @pytest.fixture
-def held(user, layer, monkeypatch):
-    """FAR is deleted, and a split of A from B is under way until this event is set."""
+def event(monkeypatch):
+    """Splits wait for this."""
     event, split = threading.Event(), objects.split
     monkeypatch.setattr(objects, "split", lambda *a, **k: event.wait(60) and split(*a, **k))
+    yield event
+    event.set()
+
+
+@pytest.fixture
+def held(user, layer, event):
+    """FAR is deleted, and a split of A from B is under way until this event is set."""
     user.press("Brush")  # Its pieces are ready from here on.
     user.press("Delete")
     user.click(FAR)
@@ -22,8 +29,7 @@ def held(user, layer, monkeypatch):
     user.click(A)
     assert user.message.endswith("…")
     assert layer.data[A] == layer.data[B]
-    yield event
-    event.set()
+    return event
 
 
 def labels(layer):
@@ -88,3 +94,31 @@ def test_a_split_of_what_is_gone_writes_nothing(viewer, user, layer, held, join_
     join_jobs()
     user.qtbot.wait(30)
     np.testing.assert_array_equal(layer.data, before)
+
+
+def test_a_split_does_not_take_the_label_of_a_stroke_that_waits(user, layer, held, settle):
+    user.press("Brush")
+    layer.selected_label = int(layer.data.max()) + 1
+    user.click(FAR)
+    held.set()
+    settle(user.panel)
+    assert labels(layer) == [1, 4, 2, 3]
+
+
+def test_strokes_that_wait_are_painted_on_their_own_frames(user, viewer, event, settle):
+    image, regions = (np.stack([each] * 5) for each in scene())
+    viewer.add_image(image, name="image", axis_labels=("t", "y", "x"))
+    layer = viewer.add_labels(regions, axis_labels=("t", "y", "x"))
+    viewer.dims.set_current_step(0, 0)
+    user.dock()
+    user.press("Split")
+    user.wait = lambda: None
+    user.click(A)
+    user.press("Brush")
+    for time in (0, 1):
+        viewer.dims.set_current_step(0, time)
+        layer.selected_label = 8 + time
+        user.click(FAR)
+    event.set()
+    settle(user.panel)
+    assert layer.data[:3, *FAR].tolist() == [8, 9, scene()[1][FAR]]

@@ -63,6 +63,7 @@ class Editor(Watcher):
         self._viewer = viewer
         self._highest: int | None = None
         self._given = 0  # The highest that we wrote or handed out.
+        self._reserved: set[int] = set()
         self._is_writing = False
         self._runner = Runner(self)
         self._runner.returned.connect(self._on_scanned)
@@ -71,7 +72,7 @@ class Editor(Watcher):
 
     def watch(self, layer: Labels | None) -> None:
         super().watch(layer)
-        self._given = 0
+        self._given, self._reserved = 0, set()
         self._on_edited()
 
     @contextmanager
@@ -97,6 +98,10 @@ class Editor(Watcher):
         if self._viewer.layers.extent.units not in (None, layer.units):
             layer.refresh(extent=False)  # napari's partial redraw can miss the plane in view.
 
+    def reserve(self, label: int) -> None:
+        """Never hand out `label`, which a gesture that waits may be about to paint."""
+        self._reserved.add(label)
+
     def unused_label(self) -> int:
         """A label that is in no frame and names no class: the next highest, or else a gap."""
         layer = self.layer
@@ -105,8 +110,12 @@ class Editor(Watcher):
             self._highest = _highest(layer.data)
         classes = classes_of(layer)
         label = max(self._highest, self._given, *classes, 0) + 1
+        while label in self._reserved:
+            label += 1
         if label > _limits(layer)[1]:
-            used = set(classes).union(*(np.unique(each).tolist() for each in _slabs(layer.data)))
+            used = self._reserved.union(
+                classes, *(np.unique(each).tolist() for each in _slabs(layer.data))
+            )
             label = next(each for each in count(1) if each not in used)
             check_fits(layer, label)
         self._given = max(self._given, label)

@@ -113,6 +113,8 @@ class Pointer:
             return
         finally:
             self._step.close()  # Also after an error, so that what was written can be undone.
+        if must_wait:
+            self._editor.reserve(gesture.label)
         self._backlog.add(partial(tool.replay if must_wait else tool.release, gesture))
 
     def _check(self, layer: Labels, tool: Tool) -> None:

@@ -25,8 +25,12 @@ class Prepared(Runner):
         """The value for the target's frame, or None while it is being made."""
         if target.key != self._key:
             self._key, self._value = target.key, None
-            self.call("Finding superpixels", self._prepare, target)
+            self.call("Finding superpixels", self.make, target)
         return self._value
+
+    def held(self, target: Target) -> Any:
+        """The value for the target's frame if it is at hand, and else None."""
+        return self._value if target.key == self._key else None
 
     def forget(self) -> None:
         """Drop the value, or stop making it."""
@@ -36,7 +40,8 @@ class Prepared(Runner):
     def _on_returned(self, value: Any) -> None:
         self._value = value
 
-    def _prepare(self, target: Target) -> Any:
+    def make(self, target: Target) -> Any:
+        """The value, made afresh and not kept. Slow: call it off the GUI thread."""
         frame = target.frame()
         if not frame.pixel_count:
             raise ValueError("This frame has no pixels inside the mask.")

@@ -1,6 +1,7 @@
 """What each tool does with the pixels that the mouse passes."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -97,10 +98,24 @@ class Brush(Tool):
         self._highlight.clear()
 
     def move(self, gesture: Gesture, pixels: Pixels) -> None:
-        target, level = gesture.target, gesture.level
-        levels: BrushLevels | None = self._levels.get(target)
+        levels: BrushLevels | None = self._levels.get(gesture.target)
         if levels is None:
             raise ValueError("The superpixels were not ready: paint that again.")
+        self._fill(gesture, pixels, levels)
+
+    def replay(self, gesture: Gesture) -> str | Slow:
+        def finish(levels: BrushLevels) -> str:
+            self.press(gesture)
+            self._fill(gesture, gesture.pixels, levels)
+            return ""
+
+        if (held := self._levels.held(gesture.target)) is not None:
+            return finish(held)
+        # The view may have moved on to another frame.
+        return Slow("Finding superpixels", partial(self._levels.make, gesture.target), finish)
+
+    def _fill(self, gesture: Gesture, pixels: Pixels, levels: BrushLevels) -> None:
+        target, level = gesture.target, gesture.level
         new = [number for number in levels.under(pixels, level) if number not in self._done]
         if not new:
             return
