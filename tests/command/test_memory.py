@@ -82,3 +82,13 @@ def test_the_estimate_is_near_what_the_method_takes(method):
 
 def test_running_out_all_the_same_says_what_to_do():
     assert "--tiled" in job.Outcome.failure("a.tif", MemoryError()).error
+
+
+def test_running_out_in_tiles_does_not_advise_them(monkeypatch):
+    def exhaust(*_, **__):
+        raise MemoryError
+
+    monkeypatch.setattr(job, "segment_to_zarr", exhaust)
+    monkeypatch.setattr(workers, "_BRIEF", np.inf)
+    said = run("dbscan in/a.tif -o out --tiled", status=1).stderr
+    assert ("even in tiles" in said, "--tiled" in said) == (True, False)

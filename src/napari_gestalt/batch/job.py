@@ -32,6 +32,7 @@ HUGE = 2**27
 """An image with more values than this goes in tiles, if its method can."""
 
 _VERSION = version("napari-gestalt")
+_NOT_EVEN_IN_TILES = "There is not enough memory, even in tiles: crop it, or allow it 2 GB or more."
 _USE_TILES = f"use --tiled with one of {', '.join(TILED_METHODS)}"
 
 
@@ -114,6 +115,8 @@ def run_job(job: Job, on_share: Callable[[float], None] | None = None) -> Outcom
     try:
         return _run(job, Report(on_share and (lambda _, share: on_share(share))))
     except Exception as error:  # Whatever is wrong with one file, the others go on.
+        if isinstance(error, MemoryError) and job.is_tiled:
+            return Outcome(job.name, "failed", _NOT_EVEN_IN_TILES)
         return Outcome.failure(job.name, error)
 
 
@@ -166,8 +169,8 @@ def _check_memory(method: str, layout: Layout, itemsize: int) -> None:
         ways.append("add --per-plane")
     ways.append("add --tiled" if method in TILED_METHODS else _USE_TILES)
     raise ValueError(
-        f"{method} needs about {needed / 1e9:.1f} GB of memory for it, and can have "
-        f"{usable / 1e9:.1f} GB: {', or '.join(ways)}."
+        f"{method} needs about {-(-needed // 10**8) / 10:.1f} GB of memory for it, and can have "
+        f"{usable // 10**8 / 10:.1f} GB: {', or '.join(ways)}."
     )
 
 

@@ -12,6 +12,7 @@ from ..methods.axes import Layout
 from ..methods.table import METHODS
 
 _LABEL_BYTES = 4
+_MASK_BYTES = 6  # NaN, which wide types can hold, makes a mask.
 _SHARE = 0.8  # The rest is for the system and other programs.
 _OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
@@ -21,6 +22,7 @@ def needed_bytes(layout: Layout, method: str, itemsize: int = 2) -> int:
     per_pixel, per_channel = METHODS[method].memory
     times, channels = prod(layout.shape_of("T")), prod(layout.shape_of("CS"))
     pixels = prod(layout.shape_of("ZYX"))
+    per_pixel += _MASK_BYTES * (itemsize > 2)
     work = pixels // layout.slabs * (per_pixel + per_channel * channels)
     labels = _LABEL_BYTES * pixels * times if times * layout.slabs > 1 else 0
     return pixels * channels * itemsize + work + labels

@@ -60,7 +60,7 @@ METHODS = {
             superpixels,
             "Superpixels",
             ("count", "size", "compactness"),
-            memory=(5, 6),
+            memory=(11, 6),
             in_tiles=True,
             outlines=True,
         ),
