@@ -37,6 +37,18 @@ def test_noisy_16_bit_data_is_cut_as_well_as_by_tuned_scikit_image():
     assert gestalt.metrics.asa(gestalt.superpixels(image, count=150), truth) >= peer
 
 
+@pytest.mark.parametrize("colour", [1, (0, 1, 0)])
+def test_thin_filaments_get_superpixels_of_their_own(colour):
+    y, x = np.indices((200, 200))
+    lines = ((y + 2 * x) % 70 < 4) | (y % 50 == 1) | (y % 50 == 2)
+    image = np.multiply.outer(
+        200 * lines + np.random.default_rng(0).integers(9, size=x.shape), colour
+    )
+    labels = gestalt.superpixels(image.astype(np.uint8))
+    shares = np.bincount(labels.ravel(), lines.ravel())[1:] / np.bincount(labels.ravel())[1:]
+    assert np.mean(shares[labels[lines] - 1] > 0.5) > 0.95
+
+
 def test_pieces_are_round_in_physical_space_whatever_the_unit():
     image = blobs((12, 120, 120))
     labels = gestalt.superpixels(image, size=3, compactness=300, spacing=(1, 0.1, 0.1))

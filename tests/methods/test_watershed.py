@@ -53,3 +53,10 @@ def test_water_does_not_leak_between_far_planes():
     drum = (abs(z - 4) < 3) & (np.hypot(y - 40, x - 40) < 26)
     labels = gestalt.watershed(drum, spacing=(20, 1, 1))
     assert gestalt.metrics.dice(labels != labels[0, 0, 0], drum) > 0.7
+
+
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_a_plateau_is_shared_down_its_middle(axis):
+    wall = np.moveaxis(np.tile(np.repeat([0, 9, 0], [6, 20, 14]), (7, 8, 1)), 2, axis)
+    labels = gestalt.watershed(wall, borders="bright", smoothing=0)
+    assert np.bincount(labels.ravel()).tolist() == [0, 16 * 56, 24 * 56]

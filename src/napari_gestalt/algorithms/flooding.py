@@ -32,7 +32,7 @@ class Landscape(NamedTuple):
     @classmethod
     def of(cls, surface: Floats, inside: Bools | None) -> "Landscape":
         """Survey a (Z, Y, X) `surface`, in O(pixels + B log B) for B basins."""
-        labels = basins(-surface, inside)
+        labels = basins(-surface, inside, evenly=True)
         count = int(labels.max())
         floors, sizes = np.full(count + 1, np.inf, np.float32), np.zeros(count + 1)
         _measure_basins(labels.reshape(-1), surface.reshape(-1), floors, sizes)

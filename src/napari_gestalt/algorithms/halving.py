@@ -10,8 +10,31 @@ from math import prod
 import numpy as np
 
 from .arrays import Floats, Ints, Longs
+from .features import FULL_SCALE
 from .frame import Frame
 from .kernels import in_chunks, kernel
+from .progress import checkpoint
+
+_GAP = 3  # Fine detail differs from the pixels this far away on both sides,
+_FAINT, _NOISES = 0.1, 5.0  # by more than this share of the scale, and than this much noise.
+_FINE, _FINE_IN_COLOUR = 0.002, 0.1
+
+
+def has_fine_detail(frame: Frame) -> bool:
+    """Whether halving would lose lines or spots of up to 5 pixels that matter in some channel.
+
+    In colour they must be a large share of the contrast, since every photo has some as texture.
+    """
+    _, height, width = frame.shape
+    steps = [1, width, height * width][: 2 + (frame.shape[0] > 1)]
+    scale = FULL_SCALE if frame.is_colour else FULL_SCALE / len(frame.features) ** 0.5
+    floor = max(_FAINT * scale, _NOISES * frame.noise * scale / FULL_SCALE)
+    most = _FINE_IN_COLOUR if frame.is_colour else _FINE
+    for channel in frame.features.reshape(len(frame.features), -1):
+        checkpoint()
+        if any(_fine_share(channel, _GAP * step, floor) > most for step in steps):
+            return True
+    return False
 
 
 def halved(frame: Frame, strides: Longs) -> Frame:
@@ -41,6 +64,24 @@ def doubled(coarse: Ints, colours: Floats, features: Floats, strides: Longs) -> 
     for axis in (2, 1, 0) if strides[0] > 1 else (2, 1):
         in_chunks(_fill, rows, work, axis, coarse, colours, features, strides, labels)
     return labels
+
+
+@kernel
+def _fine_share(values: Floats, gap: int, floor: float) -> float:
+    """The share of the variance that lies over `floor` beyond both values `gap` away."""
+    here, after = values[gap:], values[2 * gap :]
+    fine = total = squares = 0.0
+    for low in range(0, len(after), 1024):  # Short sums can be single precision, and so fast.
+        near_fine = near_total = near_squares = np.float32(0)
+        for i in range(np.uint64(low), np.uint64(min(low + 1024, len(after)))):
+            excess = max(here[i] - max(values[i], after[i]), min(values[i], after[i]) - here[i])
+            near_fine += max(excess - np.float32(floor), np.float32(0)) ** 2
+            near_total += here[i]
+            near_squares += here[i] * here[i]
+        fine += float(near_fine)
+        total += float(near_total)
+        squares += float(near_squares)
+    return fine / (squares - total * total / max(len(after), 1) + 1.0)
 
 
 @kernel

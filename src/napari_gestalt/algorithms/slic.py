@@ -15,7 +15,7 @@ from .arrays import Bools, Doubles, Floats, Ints, Longs
 from .components import absorb_fragments, number_in_order
 from .filters import extend_past_mask, smooth
 from .frame import Frame
-from .halving import doubled, halved
+from .halving import doubled, halved, has_fine_detail
 from .kernels import in_chunks, kernel
 from .region_graph import region_sums
 
@@ -77,10 +77,13 @@ def slic(frame: Frame, step: float, compactness: float, strides: Longs) -> Ints:
 def lattice(frame: Frame, step: float, halved_from: int) -> Longs:
     """Every how many pixels to cluster: 2 on an axis where a step is `halved_from` pixels or more.
 
-    A window of a large image must start at a multiple.
+    It is 1 throughout if the image has fine detail. A window of it must start at a multiple.
     """
     across = np.minimum(step / frame.spacing, frame.whole.shape or frame.shape)
-    return np.asarray(1 + (across >= halved_from), np.int64)
+    is_halved = across >= halved_from
+    if is_halved.any() and has_fine_detail(frame.whole.survey or frame):
+        is_halved[:] = False
+    return np.asarray(1 + is_halved, np.int64)
 
 
 def _assign(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..algorithms.appearance import describe
-from ..algorithms.arrays import Ints
+from ..algorithms.arrays import Ints, Longs
 from ..algorithms.frame import Frame
 from ..algorithms.progress import checkpoint
 from ..algorithms.region_graph import RegionGraph
@@ -36,21 +36,23 @@ def over_segment(
 
     If the user gave their own, they are those.
     """
-    return _pieces(frame, _step(frame, count, parts), compactness)
+    step = _step(frame, count, parts)
+    return _pieces(frame, step, compactness, lattice(frame, step, _HALVED_FROM))
 
 
 def described(frame: Frame, count: int | None, parts: int = 2) -> tuple[Ints, RegionGraph]:
     """The superpixels of `over_segment`, and their graph with colour, texture and edges."""
     step = _step(frame, count, parts)
+    strides = lattice(frame, step, _HALVED_FROM)
 
     def stage(part: Frame) -> tuple[Ints, RegionGraph]:
-        pieces = _pieces(part, step, _COMPACTNESS)
+        pieces = _pieces(part, step, _COMPACTNESS, strides)
         checkpoint("Describing regions")
         return pieces, describe(part, pieces)
 
     if frame.whole.survey is not None:
         stage(frame.whole.survey)
-    return gather(frame, stage, REACH * step, lattice(frame, step, _HALVED_FROM))
+    return gather(frame, stage, REACH * step, strides)
 
 
 def _step(frame: Frame, count: int | None, parts: int) -> float:
@@ -62,8 +64,8 @@ def _step(frame: Frame, count: int | None, parts: int) -> float:
     return max(step_for(frame, count), 1.0)
 
 
-def _pieces(frame: Frame, step: float, compactness: float) -> Ints:
+def _pieces(frame: Frame, step: float, compactness: float, strides: Longs) -> Ints:
     checkpoint("Superpixels")
     if frame.superpixels is not None:
         return frame.superpixels
-    return slic(frame, step, compactness, lattice(frame, step, _HALVED_FROM))
+    return slic(frame, step, compactness, strides)
