@@ -89,6 +89,6 @@ def test_running_out_in_tiles_does_not_advise_them(monkeypatch):
         raise MemoryError
 
     monkeypatch.setattr(job, "segment_to_zarr", exhaust)
-    monkeypatch.setattr(workers, "_BRIEF", np.inf)
+    monkeypatch.setattr(workers, "_on_processes", lambda jobs, *_: map(job.run_job, jobs))
     said = run("dbscan in/a.tif -o out --tiled", status=1).stderr
     assert ("even in tiles" in said, "--tiled" in said) == (True, False)
