@@ -9,6 +9,7 @@ import pytest
 import tifffile
 import zarr
 from commands import COMMAND, IMAGE, listed, run
+from PIL import Image
 
 from napari_gestalt.batch import job, memory, workers
 from napari_gestalt.methods.axes import Layout
@@ -35,6 +36,14 @@ def test_the_refusal_says_what_to_do(monkeypatch, line, shape, advice):
     monkeypatch.setattr(job, "usable_bytes", lambda: GIGABYTE)
     monkeypatch.setattr(workers, "_BRIEF", np.inf)  # No other process would see the patch.
     assert f"can have 1.0 GB: {advice}" in run(f"{line} in/b.zarr -o out", status=1).stderr
+
+
+@pytest.mark.parametrize("name", ["b.png", "b.jpg"])
+def test_a_picture_too_large_to_decode_is_refused_from_its_header(monkeypatch, name):
+    Image.new("L", (300, 300)).save(name)
+    monkeypatch.setattr(job, "usable_bytes", lambda: 100_000)
+    monkeypatch.delattr(job, "opened")
+    assert "save it as a tiled TIFF" in run(f"dbscan {name} -o out", status=1).stderr
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces the cap.")

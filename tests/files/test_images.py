@@ -97,6 +97,7 @@ def test_a_large_photo_is_not_taken_for_an_attack(tmp_path, monkeypatch):
     Image.fromarray(BYTES).save(tmp_path / "a.jpg")
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
     assert read(tmp_path / "a.jpg")[0].shape == BYTES.shape
+    assert Image.MAX_IMAGE_PIXELS == 10
 
 
 def add_pyramid(group, data):

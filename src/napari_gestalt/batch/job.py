@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
-from ..files.images import opened
+from ..files.images import is_picture, opened
 from ..files.images_record import ImageFile
 from ..files.labels import read_labels, write_labels
 from ..files.replacing import check_writable
@@ -31,6 +31,7 @@ ENDINGS = TIFF, ZARR, TABLE, OVERLAY = (
 HUGE = 2**27
 """An image with more values than this goes in tiles, if its method can."""
 
+_DECODING_BYTES = 6  # For each value of a picture, with the decoder's copies.
 _VERSION = version("napari-gestalt")
 _NOT_EVEN_IN_TILES = "There is not enough memory, even in tiles: crop it, or allow it 2 GB or more."
 _USE_TILES = f"use --tiled with one of {', '.join(TILED_METHODS)}"
@@ -136,6 +137,11 @@ def _run(job: Job, report: Report) -> Outcome:
     if is_done and not extras:
         return Outcome(job.name, "already done")
 
+    if is_picture(job.source) and job.size * _DECODING_BYTES > usable_bytes():
+        raise ValueError(
+            "A PNG or JPEG is read whole, and this one would not fit in memory: "
+            "crop it, or save it as a tiled TIFF or OME-Zarr."
+        )
     job.base.parent.mkdir(parents=True, exist_ok=True)
     check_writable(job.base.parent)  # Now, and not after the work.
     with opened(job.source) as images:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from math import prod
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,18 @@ from .images_tiff import open_tiff, tiff_images
 
 _ENDING = re.compile(r"(?:\.ome)?\.(tiff?|btf|tf8|zarr|png|jpe?g)$", re.IGNORECASE)
 _PICTURES = ("png", "jpg", "jpeg")
+_pillow_limit = Lock()
 
 
 def is_image(path: Path) -> bool:
     """Whether `path` is named like an image that can be read."""
     kind = _kind(path)
     return bool(kind) and (kind == "zarr" or not path.is_dir())
+
+
+def is_picture(path: Path) -> bool:
+    """Whether `path` is named like a PNG or JPEG, whose pixels can only be read all at once."""
+    return _kind(path) in _PICTURES
 
 
 def stem_of(path: Path) -> str:
@@ -37,7 +44,7 @@ def opened(path: Path) -> Iterator[dict[str, ImageFile]]:
         from .images_zarr import zarr_images  # zarr is slow to import.
 
         yield zarr_images(path)
-    elif kind in _PICTURES:
+    elif is_picture(path):
         pixels = _png(path) if kind == "png" else _jpeg(path)
         yield {"": ImageFile(pixels, "YXS"[: pixels.ndim])}
     elif kind:
@@ -49,7 +56,7 @@ def opened(path: Path) -> Iterator[dict[str, ImageFile]]:
 
 def sizes_in(path: Path) -> dict[str, int]:
     """The number of values in each image of a file, from its header alone."""
-    if _kind(path) in _PICTURES:
+    if is_picture(path):
         with _open_picture(path) as picture:
             return {"": prod(picture.size) * len(picture.getbands())}
     with opened(path) as images:
@@ -62,11 +69,17 @@ def _kind(path: Path) -> str:
 
 
 def _open_picture(path: Path) -> Any:
-    """Not through `Image.open`, which takes a large scan for an attack."""
+    """Read the header. Pillow's limit on size would refuse scans that fit in memory."""
+    from PIL import Image
     from PIL.JpegImagePlugin import JpegImageFile
     from PIL.PngImagePlugin import PngImageFile
 
-    return (PngImageFile if _kind(path) == "png" else JpegImageFile)(path)
+    with _pillow_limit:
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            return (PngImageFile if _kind(path) == "png" else JpegImageFile)(path)
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
 
 
 def _png(path: Path) -> Array:
