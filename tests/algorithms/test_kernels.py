@@ -3,6 +3,8 @@ import os
 import subprocess
 import sys
 
+import numba
+import numpy as np
 import pytest
 from numba.core.errors import TypingError
 
@@ -51,3 +53,19 @@ def test_compiling_leaves_the_garbage_collector_as_it_was(was_enabled, request):
     with pytest.raises(TypingError):
         kernel(unsound)(1)
     assert gc.isenabled() == was_enabled
+
+
+def test_code_cached_under_the_wrong_types_is_not_run(tmp_path, monkeypatch):
+    def first(values):
+        return values[0]
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    both = kernel(first)
+    both(np.ones(1, np.int32)), both(np.ones(1, np.float32))
+    for_integers, for_floats = sorted(tmp_path.rglob("*.nbc"))
+    for_integers.write_bytes(for_floats.read_bytes())
+
+    assert kernel(first)(np.ones(1, np.int32)) == 1
+    mended = kernel(first)
+    assert mended(np.ones(1, np.int32)) == 1
+    assert not mended.stats.cache_misses

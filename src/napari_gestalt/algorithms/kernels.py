@@ -12,7 +12,7 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -45,8 +45,18 @@ def kernel(function: F) -> F:
     )(function)
     with suppress(RuntimeError):  # No folder is writable: compile in each process.
         compiled.enable_caching()
-    compiled.compile = _collector_paused()(compiled.compile)
+    compiled.compile = partial(_compile, compiled, compiled.compile)
     return cast(F, compiled)
+
+
+def _compile(compiled: Any, load_or_compile: Callable[[Any], T], types: tuple[Any, ...]) -> T:
+    with _collector_paused():
+        code = load_or_compile(types)
+        if types not in compiled.overloads:
+            # Two processes that cache a kernel at once can file one's code under the other's types.
+            compiled.recompile()
+            code = load_or_compile(types)
+        return code
 
 
 @contextmanager
