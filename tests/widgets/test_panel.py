@@ -1,4 +1,5 @@
 import json
+import subprocess
 import threading
 import time
 
@@ -276,6 +277,23 @@ def test_a_run_does_not_share_the_compiler_with_the_warm_up(viewer, open_panel, 
     open_panel("Superpixels").run()
     jobs["superpixels"].thread.join()
     assert "cancelled" in jobs["superpixels"].error
+
+
+@pytest.mark.parametrize("widget", ["Normalized cut", "Objects (DBSCAN)"])
+def test_another_process_compiles_while_a_run_waits(
+    viewer, open_panel, qtbot, discs, monkeypatch, widget
+):
+    ended, run = [], subprocess.run
+    monkeypatch.setattr(subprocess, "run", lambda *given, **how: ended.append(run(*given, **how)))
+    monkeypatch.setattr(warming, "thread_count", lambda: 2)
+    warming.compile_ahead.cache_clear()
+    viewer.add_image(discs)
+    panel = open_panel(widget)
+    panel.run()
+    for _ in range(2):
+        panel._runner.progressed.emit(COMPILING, 0.0)
+    qtbot.waitUntil(lambda: bool(ended) and not panel.busy, timeout=180_000)
+    assert [process.returncode for process in ended] == [0]
 
 
 def test_a_reopened_panel_updates_its_layer(viewer, open_panel, press_run, qtbot, discs):

@@ -20,13 +20,13 @@ from .oversize import TilesButton
 from .parts import Row, Scroller, column, drop_down
 from .results import last_result, seal
 from .run import Outcome, Run
-from .runner import Runner
+from .runner import COMPILING, Runner
 from .script import script_for
 from .settings_menu import SettingsMenu
 from .slider import LevelSlider
 from .status import RunControls
 from .view import current, drawn_region, surroundings
-from .warming import stop_warming, warm_up
+from .warming import compile_ahead, stop_warming, warm_up
 
 _PREVIEWS = {"plane": "Current plane", "frame": "Current frame", "region": "Drawn region"}
 _OWN_SUPERPIXELS = ("superpixel_count", "refine")
@@ -78,7 +78,7 @@ class MethodPanel(Container[Widget]):
         layout.addStretch()
 
         self._runner = Runner(self.native)
-        self._runner.progressed.connect(self.status.show_progress)
+        self._runner.progressed.connect(self._on_progress)
         self._runner.returned.connect(self._on_returned)
         self._runner.failed.connect(self._on_failed)
         self.status.run.changed.connect(self.run)
@@ -184,6 +184,11 @@ class MethodPanel(Container[Widget]):
         # Closing the viewer removes its layers, so this stops the run then too.
         if self._run is not None and event.value is self._run.source.image:
             self._stop("Cancelled, because the image was removed.")
+
+    def _on_progress(self, stage: str, share: float) -> None:
+        self.status.show_progress(stage, share)
+        if stage == COMPILING and self._run is not None:
+            compile_ahead(self._run.method.name)
 
     def _on_failed(self, message: str) -> None:
         self._run = None

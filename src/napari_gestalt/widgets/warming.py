@@ -1,21 +1,26 @@
 """Get compiling out of the way: before the user presses Run, and before a method is timed."""
 
+import subprocess
 import sys
 import time
 from collections.abc import Callable
 from functools import cache, partial
 from importlib import import_module
+from threading import Thread
 from typing import TypeVar
 
 import numpy as np
 from numba.core import event
 
+from ..algorithms.kernels import thread_count
+from ..methods.rehearsal import rehearse
 from ..methods.report import Report
 from ..methods.split import split
 from ..methods.table import METHODS, Method
 from .runner import Job, Progress
 
 T = TypeVar("T")
+_SLOW_TO_COMPILE = ("normalized_cut", "dbscan")
 _warming: dict[str, Job] = {}
 
 
@@ -34,10 +39,17 @@ def stop_warming() -> None:
 def run_on_tiny_images(method: Method, progress: Progress) -> None:
     """Compile the kernels that most images need."""
     import_module("pandas")  # Or napari imports it on the GUI thread, for its first Labels layer.
-    colour = np.random.default_rng(0).integers(60, size=(48, 48, 3), dtype=np.uint8)
-    colour[12:36, 12:36] += 150
-    for image in (colour, colour[..., 0].astype(np.uint16)):
-        method.function(image, report=Report(on_progress=progress))
+    rehearse(method, report=Report(on_progress=progress))
+
+
+@cache
+def compile_ahead(name: str) -> None:
+    """Give a method's later stages to another process, since numba compiles on one core."""
+    if name in _SLOW_TO_COMPILE and thread_count() > 1:
+        command = [sys.executable, "-P", "-m", rehearse.__module__, name]
+        # It ends by itself. Should it fail, the run compiles what is missing.
+        quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
+        Thread(target=subprocess.run, args=[command], kwargs=quiet, daemon=True).start()
 
 
 def timed(work: Callable[[], T]) -> tuple[T, float]:
