@@ -36,7 +36,9 @@ def affinity_graph(frame: Frame, regions: RegionGraph) -> Graph:
     hops = 2 if frame.ndim == 3 else 3
 
     def pairs_of(start: int, stop: int) -> tuple[Ints, Doubles]:
-        return _pairs_within(start, stop, *touching[:3], shares, hops)
+        queue, depths = np.zeros((2, touching.size), np.int32)
+        barriers = np.empty(touching.size)
+        return _pairs_within(start, stop, *touching[:3], shares, hops, queue, depths, barriers)
 
     parts = in_chunks(pairs_of, touching.size, 500 * touching.size)
     pairs, terms = (np.concatenate(each) for each in zip(*parts, strict=True))
@@ -87,11 +89,11 @@ def _pairs_within(
     strengths: Doubles,
     shares: Floats,
     hops: int,
+    queue: Ints,
+    depths: Ints,
+    barriers: Doubles,
 ) -> tuple[Ints, Doubles]:
     """Each node's pairs with higher nodes within `hops`, and the terms that `_RATES` weighs."""
-    size = len(shares)
-    queue, depths = np.empty(size, np.int32), np.zeros(size, np.int32)
-    barriers = np.empty(size)
     pairs, terms = np.empty((0, 2), np.int32), np.empty((0, 4))
     count = 0
     for filling in range(2):  # The first pass only counts.

@@ -58,9 +58,7 @@ def absorb_fragments(labels: Ints, features: Floats, colours: Floats, large: flo
     """
     runs = _Runs.of(labels)
     flat_features = features.reshape(len(features), -1)
-    stays, means, loose = _describe_pieces(
-        runs.starts, runs.labels, runs.pieces, runs.piece_count, flat_features, colours, large
-    )
+    stays, means, loose = _describe_pieces(runs, flat_features, colours, large)
     parent = np.arange(runs.piece_count, dtype=np.int32)
     # Fragments may join only each other, but every pass halves the groups that are left.
     while len(loose):
@@ -253,25 +251,41 @@ def _steps(row: int, shape: tuple[int, int, int]) -> tuple[int, int, int, int]:
     return -width * (y > 0), width * (y < height - 1), -area * (z > 0), area * (z < planes - 1)
 
 
-@kernel
 def _describe_pieces(
+    runs: "_Runs", features: Floats, colours: Floats, large: float
+) -> tuple[Bools, Floats, Ints]:
+    """Whether each piece stays, its mean features, and the runs of those that do not stay."""
+    count = runs.piece_count
+    stays, means = np.zeros(count, bool), np.zeros((count, len(features)), np.float32)
+    sizes, owners = np.zeros((2, count), np.int32)
+    largest, loose = np.zeros(len(colours) + 1, np.int32), np.empty(len(runs.labels) + 1, np.int32)
+    loose_count = _sort_out_pieces(
+        *runs[1:4], features, colours, large, sizes, owners, largest, stays, means, loose
+    )
+    return stays, means, loose[:loose_count]
+
+
+@kernel
+def _sort_out_pieces(
     starts: Ints,
     labels: Ints,
     pieces: Ints,
-    count: int,
     features: Floats,
     colours: Floats,
     large: float,
-) -> tuple[Bools, Floats, Ints]:
-    """Whether each piece stays, its mean features, and the runs of those that do not stay."""
-    sizes, owners = np.zeros(count, np.int32), np.zeros(count, np.int32)
+    sizes: Ints,
+    owners: Ints,
+    largest: Ints,
+    stays: Bools,
+    means: Floats,
+    loose: Ints,
+) -> int:
+    count = len(stays)
     for run in range(len(labels)):
         sizes[np.uint32(pieces[run])] += starts[run + 1] - starts[run]
         owners[np.uint32(pieces[run])] = labels[run]
-    largest = np.zeros(len(colours) + 1, np.int32)
     for piece in range(count):
         largest[owners[piece]] = max(largest[owners[piece]], sizes[piece])
-    stays, means = np.zeros(count, np.bool_), np.zeros((count, len(features)), np.float32)
     for piece in range(count):
         owner = owners[piece]
         is_largest = sizes[piece] == largest[owner]
@@ -280,7 +294,7 @@ def _describe_pieces(
             stays[piece] = True
             for c in range(len(features)):
                 means[piece, c] = colours[owner - 1, c]
-    loose, loose_count = np.empty(len(labels) + 1, np.int32), np.uint64(0)
+    loose_count = np.uint64(0)
     for run in range(len(labels)):
         loose[loose_count] = run
         loose_count += np.uint64(not stays[np.uint32(pieces[run])])
@@ -290,7 +304,7 @@ def _describe_pieces(
             fragment, first, stop = np.uint32(pieces[run]), starts[run], starts[run + 1]
             ends = features[c, np.uint32(first)] + features[c, np.uint32(stop - 1)]
             means[fragment, c] += ends * np.float32(stop - first) / np.float32(2 * sizes[fragment])
-    return stays, means, loose[:loose_count]
+    return int(loose_count)
 
 
 @kernel
