@@ -11,16 +11,17 @@ from sklearn.kernel_approximation import Nystroem
 from . import cuts, objects
 
 MOST_FAST_SLIC = 30_000  # Its labels have 16 bits.
+MOST_MEAN_SHIFT = 512**2  # The clusters benchmark has a larger case, which takes minutes.
 
 
 def peer_of(method, image, axes):
-    """The name and call of the fastest peer; None if none ends within a few minutes."""
+    """The name and call of the fastest peer; None if there is none for this kind and size."""
     if axes == "TYX":
         each = [peer_of(method, frame, "YX") for frame in image]
         return each[0] and (each[0][0], lambda: [run() for _, run in each])
     channels = image if axes == "CYX" else image[None]
     first, columns = channels[0], channels.reshape(len(channels), -1).T
-    count, is_small = first.size // 20**first.ndim, image.size < 100_000
+    count = first.size // 20**first.ndim
 
     if method == "superpixels" and axes == "YX" and count <= MOST_FAST_SLIC:
         rgb = _eight_bit_rgb(image)
@@ -29,15 +30,14 @@ def peer_of(method, image, axes):
         return "slic", partial(
             segmentation.slic, image, count, 0.1, channel_axis=0 if axes == "CYX" else None
         )
-    if method == "normalized_cut" and is_small:
+    if method == "normalized_cut" and axes == "YX":
         return "cut_normalized", partial(cuts.skimage_cut, _eight_bit_rgb(image))
-    if method == "mean_shift" and is_small:
+    if method == "mean_shift" and image.size <= MOST_MEAN_SHIFT:
         return "MeanShift", lambda: MeanShift(bandwidth=200, bin_seeding=True).fit(columns)
-    if method == "nystrom" and first.size < 5_000_000:
-        return "Nystroem, KMeans", partial(_nystroem, columns)
     return {
         "dbscan": ("Otsu, watershed", partial(objects.otsu, first, None, 1, 6)),
         "bipartition": ("Otsu", lambda: first > filters.threshold_otsu(first)),
+        "nystrom": ("Nystroem, KMeans", partial(_nystroem, columns)),
         "kmeans": ("KMeans", partial(_kmeans, columns)),
         "watershed": ("watershed", partial(_watershed, channels, count)),
     }.get(method)

@@ -2,13 +2,14 @@ import gc
 import os
 import subprocess
 import sys
+import tempfile
 
 import numba
 import numpy as np
 import pytest
 from numba.core.errors import TypingError
 
-from napari_gestalt.algorithms.kernels import in_chunks, kernel
+from napari_gestalt.algorithms.kernels import can_cache, in_chunks, kernel
 from napari_gestalt.algorithms.progress import listening
 
 SCRIPT = """
@@ -69,3 +70,20 @@ def test_code_cached_under_the_wrong_types_is_not_run(tmp_path, monkeypatch):
     mended = kernel(first)
     assert mended(np.ones(1, np.int32)) == 1
     assert not mended.stats.cache_misses
+
+
+def test_it_is_known_when_no_folder_takes_the_cache(monkeypatch):
+    def refuse(*_, **__):
+        raise PermissionError
+
+    assert can_cache()
+    monkeypatch.setattr(tempfile, "TemporaryFile", refuse)
+    assert not can_cache()
+
+
+def test_the_rehearsal_caches_the_stages_after_slic(tmp_path):
+    command = [sys.executable, "-m", "napari_gestalt.methods.rehearsal", "normalized_cut"]
+    subprocess.check_call(command, env={**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)})
+    cached = {path.name.partition(".")[0] for path in tmp_path.rglob("*.nbc")}
+    assert {"region_graph", "affinity", "moves"} <= cached
+    assert "slic" not in cached

@@ -71,6 +71,11 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
+def can_cache() -> bool:
+    """Whether some folder is writable, so that compiled code passes to other processes."""
+    return cast(Any, kernel(lambda: None)).stats.cache_path is not None
+
+
 def thread_count() -> int:
     """The cores that this process may use, or ``NUMBA_NUM_THREADS``."""
     return int(numba.config.NUMBA_NUM_THREADS)

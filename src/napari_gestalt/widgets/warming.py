@@ -12,7 +12,7 @@ from typing import TypeVar
 import numpy as np
 from numba.core import event
 
-from ..algorithms.kernels import thread_count
+from ..algorithms.kernels import can_cache, thread_count
 from ..methods.rehearsal import rehearse
 from ..methods.report import Report
 from ..methods.split import split
@@ -45,7 +45,7 @@ def run_on_tiny_images(method: Method, progress: Progress) -> None:
 @cache
 def compile_ahead(name: str) -> None:
     """Give a method's later stages to another process, since numba compiles on one core."""
-    if name in _SLOW_TO_COMPILE and thread_count() > 1:
+    if name in _SLOW_TO_COMPILE and thread_count() > 1 and can_cache():
         command = [sys.executable, "-P", "-m", rehearse.__module__, name]
         # It ends by itself. Should it fail, the run compiles what is missing.
         quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
