@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ..files.images import is_picture, opened
-from ..files.images_record import ImageFile
+from ..files.images_record import ImageRecord
 from ..files.labels import read_labels, write_labels
 from ..files.replacing import check_writable
 from ..files.settings import Settings
@@ -182,7 +182,7 @@ def _check_memory(method: str, layout: Layout, itemsize: int) -> None:
 
 def _segment(
     job: Job,
-    image: ImageFile,
+    image: ImageRecord,
     settings: Settings,
     unit: str | None,
     record: dict[str, Any],

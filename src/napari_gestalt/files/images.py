@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..algorithms.arrays import Array
-from .images_record import ImageFile
+from .images_record import ImageRecord
 from .images_tiff import open_tiff, tiff_images
 
 _ENDING = re.compile(r"(?:\.ome)?\.(tiff?|btf|tf8|zarr|png|jpe?g)$", re.IGNORECASE)
@@ -36,7 +36,7 @@ def stem_of(path: Path) -> str:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[dict[str, ImageFile]]:
+def opened(path: Path) -> Iterator[dict[str, ImageRecord]]:
     """The images of a file, by the name of their position. TIFF and Zarr pixels stay unread."""
     kind = _kind(path)
     path.stat()
@@ -46,7 +46,7 @@ def opened(path: Path) -> Iterator[dict[str, ImageFile]]:
         yield zarr_images(path)
     elif is_picture(path):
         pixels = _png(path) if kind == "png" else _jpeg(path)
-        yield {"": ImageFile(pixels, "YXS"[: pixels.ndim])}
+        yield {"": ImageRecord(pixels, "YXS"[: pixels.ndim])}
     elif kind:
         with open_tiff(path) as tiff:
             yield tiff_images(path, tiff)

@@ -1,61 +1,92 @@
-"""An image with the axes and pixel size that its file gives."""
+"""An image with all that its file says about it."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from math import inf
+from pathlib import Path
 from typing import Any
 
 from ..methods.axes import Layout, guess_axes
-from .units import MICROMETRES, symbol_of
-
-Steps = Mapping[str, tuple[float, str]]
-"""For each of Z, Y and X that a file describes, the pixel size and its unit's symbol."""
+from .units import MICROMETRES, convert, symbol_of
 
 
-@dataclass(frozen=True)
-class ImageFile:
-    """One image. `data` is an array, or reads what it is indexed for.
+@dataclass(frozen=True, eq=False)
+class ImageRecord:
+    """One image. What its file does not state is left empty, and never made up.
 
-    `stated_axes` has a "?" for each axis that the file does not name.
+    Attributes
+    ----------
+    data : array
+        The pixels, which are read as they are indexed.
+    axes : str
+        A letter of TZCYXS for each axis, or "?" for one that the file does not name.
+    coarser : sequence of arrays
+        The other levels of a pyramid, finest first.
+    steps, origin : mapping
+        By the letters Z, Y and X, the pixel size and the place of the first pixel, in `unit`.
+    unit : str or None
+        A symbol such as "µm". Without one, `steps` gives only the pixels' proportions.
+    time_step, time_unit : float or None, and str
+        The time from one frame to the next.
+    channel_names, channel_colours : tuple of str
+        One for each channel, or none. Names all differ, and colours are "#rrggbb".
+    name, path, position
+        What to call it, its file, and its name among the images of that file.
+    files : tuple of Path
+        Every file of a set that this image needs, `path` first. Empty for a file by itself.
+    is_labels : bool
+        Whether the file says that these are labels.
+    remarks : tuple of str
+        A sentence for each thing that a user should know, such as frames that are missing.
     """
 
     data: Any
-    stated_axes: str
-    steps: Steps = field(default_factory=dict)
+    axes: str
+    coarser: Sequence[Any] = ()
+    steps: Mapping[str, float] = field(default_factory=dict)
+    unit: str | None = None
+    origin: Mapping[str, float] = field(default_factory=dict)
+    time_step: float | None = None
+    time_unit: str = "s"
+    channel_names: tuple[str, ...] = ()
+    channel_colours: tuple[str, ...] = ()
+    name: str = ""
+    path: Path | None = None
+    position: str = ""
+    files: tuple[Path, ...] = ()
+    is_labels: bool = False
+    remarks: tuple[str, ...] = ()
 
-    def read_as(self, axes: str | None) -> "ImageFile":
+    def read_as(self, axes: str | None) -> "ImageRecord":
         """The same image with `axes`, if given, in place of the file's."""
-        return replace(self, stated_axes=axes.upper()) if axes else self
+        return replace(self, axes=axes.upper()) if axes else self
 
     @property
     def layout(self) -> Layout:
         """The axes and shape; a ValueError where a guess could misread them."""
-        return Layout.of(self.data.shape, _completed(self.stated_axes, self.data.shape))
+        return Layout.of(self.data.shape, _completed(self.axes, self.data.shape))
 
     @property
-    def unit(self) -> str | None:
-        """The unit of `spacing`, if the file gives one."""
-        unit = self.steps.get("X", (1, ""))[1]
-        return None if unit in ("", "in") else unit  # Inches come from settings for print.
-
-    @property
-    def spacing(self) -> tuple[float, ...] | None:
-        """The pixel size along each spatial axis. An axis that has none takes that of X."""
-        if "X" not in self.steps:
-            return None
-        steps = (self.steps.get(axis, self.steps["X"]) for axis in self.layout.spatial_axes)
-        own = MICROMETRES.get(self.unit or "", 1.0)
-        return tuple(step * (MICROMETRES.get(unit, own) / own) for step, unit in steps)
+    def spacing(self) -> tuple[float | None, ...] | None:
+        """`steps` as the methods take them, with None for an axis that has no step."""
+        return tuple(map(self.steps.get, self.layout.spatial_axes)) if self.steps else None
 
 
-def steps_of(axes: str, sizes: Sequence[float], units: Sequence[str]) -> Steps:
-    """The sizes that are of spatial axes and make sense."""
-    return {
+def steps_of(axes: str, sizes: Sequence[float], units: Sequence[str]) -> dict[str, Any]:
+    """The `steps` and `unit` of a record, from each axis's size and unit as a file spells it."""
+    found = {
         axis: (size, symbol_of(unit))
         for axis, size, unit in zip(axes, sizes, units, strict=True)
         if axis in "ZYX" and 0 < size < inf
     }
+    if "X" not in found:
+        return {}
+    unit = found["X"][1]
+    if unit not in MICROMETRES:
+        return {"steps": {axis: size for axis, (size, _) in found.items()}}
+    steps = {a: convert(size, own, unit) for a, (size, own) in found.items() if own in MICROMETRES}
+    return {"steps": steps, "unit": unit}
 
 
 def _completed(axes: str, shape: tuple[int, ...]) -> str:

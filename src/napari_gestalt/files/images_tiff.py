@@ -12,7 +12,7 @@ import numpy as np
 import tifffile
 
 from ..algorithms.arrays import Array
-from .images_record import ImageFile, Steps, steps_of
+from .images_record import ImageRecord, steps_of
 from .units import symbol_of
 
 _NOT_SPECIMENS = ("thumbnail", "label", "macro", "label image", "macro image")
@@ -34,7 +34,7 @@ def open_tiff(path: Path) -> Any:
         return tiff
 
 
-def tiff_images(path: Path, tiff: Any) -> dict[str, ImageFile]:
+def tiff_images(path: Path, tiff: Any) -> dict[str, ImageRecord]:
     """The series of `tiff` that show a specimen, by position."""
     every = [
         (number, series)
@@ -49,8 +49,8 @@ def tiff_images(path: Path, tiff: Any) -> dict[str, ImageFile]:
         if series.kind == "ome" and any(page is None for page in series):
             raise ValueError("Some of the planes that it lists are missing.")
         data = _TiffPixels(path, number, series)
-        images[f"pos{number}"] = ImageFile(
-            data, data.axes, steps[number] if steps else _tag_steps(tiff, series.keyframe)
+        images[f"pos{number}"] = ImageRecord(
+            data, data.axes, **(steps[number] if steps else _tag_steps(tiff, series.keyframe))
         )
     return images
 
@@ -64,7 +64,7 @@ def _check_whole(tiff: Any) -> None:
         raise ValueError("It is cut short or damaged.")
 
 
-def _ome_steps(xml: str) -> list[Steps]:
+def _ome_steps(xml: str) -> list[dict[str, Any]]:
     return [
         steps_of(
             "ZYX",
@@ -75,7 +75,7 @@ def _ome_steps(xml: str) -> list[Steps]:
     ]
 
 
-def _tag_steps(tiff: Any, page: Any) -> Steps:
+def _tag_steps(tiff: Any, page: Any) -> dict[str, Any]:
     imagej = tiff.imagej_metadata or {}
     across, down = (1 / density if density else 0 for density in page.resolution)
     if "unit" in imagej or "spacing" in imagej:

@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 import zarr
 
-from .images_record import ImageFile, steps_of
+from .images_record import ImageRecord, steps_of
 
 _NO_IMAGE = "It holds no OME-Zarr image."
 
 
-def zarr_images(path: Path) -> dict[str, ImageFile]:
+def zarr_images(path: Path) -> dict[str, ImageRecord]:
     """The one image, the fields of a plate or the series of a collection, by position."""
     try:
         root: Any = zarr.open(path, mode="r")
     except zarr.errors.GroupNotFoundError:
         raise ValueError(_NO_IMAGE) from None
     if isinstance(root, zarr.Array):
-        return {"": ImageFile(root, "?" * root.ndim)}
+        return {"": ImageRecord(root, "?" * root.ndim)}
     if "multiscales" in _ome(root):
         return {"": _finest_level(root)}
     if "plate" in _ome(root):
@@ -40,7 +40,7 @@ def _ome(group: Any) -> Any:
     return group.attrs.get("ome", group.attrs)
 
 
-def _finest_level(group: Any) -> ImageFile:
+def _finest_level(group: Any) -> ImageRecord:
     pyramid = _ome(group)["multiscales"][0]
     level = next((each for each in pyramid["datasets"] if each["path"] in group), None)
     if level is None:
@@ -58,4 +58,4 @@ def _finest_level(group: Any) -> ImageFile:
     ]
     steps = np.prod([np.ones(len(axes)), *scales], axis=0).tolist()
     units = [axis.get("unit", "") for axis in axes]
-    return ImageFile(data, letters, steps_of(letters, steps, units))
+    return ImageRecord(data, letters, **steps_of(letters, steps, units))

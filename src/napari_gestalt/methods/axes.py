@@ -134,18 +134,25 @@ class Layout:
             f"{self.shape_of(self.label_axes)}."
         )
 
-    def standard_spacing(self, spacing: Sequence[float] | None) -> tuple[Doubles, float]:
-        """The ZYX spacing as multiples of the finest, and the finest itself."""
+    def standard_spacing(self, spacing: Sequence[float | None] | None) -> tuple[Doubles, float]:
+        """The ZYX spacing as multiples of the finest, and the finest itself.
+
+        An axis whose step is None counts as the finest, as all do in an image with no spacing.
+        """
         if spacing is None:
             return np.ones(3), 1.0
         given = np.asarray(spacing, dtype=np.float64)
-        if given.shape != (len(self.spatial_axes),) or not np.all(np.isfinite(given) & (given > 0)):
+        is_known = np.not_equal(np.asarray(spacing, object), None)  # type: ignore[call-overload]
+        is_fit = (np.isfinite(given) & (given > 0)) | ~is_known
+        if given.shape != (len(self.spatial_axes),) or not is_fit.all():
             raise ValueError(
                 f"spacing needs one positive number for each of {', '.join(self.spatial_axes)}, "
                 f"not {spacing!r}."
             )
         steps = dict(zip(self.spatial_axes, given.tolist(), strict=True))
-        steps = {axis: step for axis, step in steps.items() if self.shape_of(axis) > (1,)}
+        steps = {
+            axis: step for axis, step in steps.items() if self.shape_of(axis) > (1,) and step > 0
+        }
         if self.per_plane:
             steps.pop("Z", None)
         finest = min(steps.values(), default=1.0)

@@ -20,7 +20,7 @@ from .report import Findings, Report
 from .schedule import each_frame
 from .survey import Box, Pixels, is_large, survey
 
-Spacing = Sequence[float] | None
+Spacing = Sequence[float | None] | None
 Recipe = Callable[[Frame, Findings], Ints]
 
 MOST_PIXELS = 2**30

@@ -33,7 +33,8 @@ def measure(
     image : array, optional
         Its raw values give the means. Lazy arrays are read one frame at a time.
     axes, spacing
-        As for the methods. Without an image, `axes` describes `labels`.
+        As for the methods. Without an image, `axes` describes `labels`. A size that needs a
+        step which is None is left out.
     per_plane : bool
         The objects of a stack are flat, so give their areas and not their volumes.
     unit : str, optional
@@ -66,8 +67,8 @@ def measure(
             f"The labels have shape {regions.shape}, but axes {layout.axes!r} need {plain.shape}."
         )
     layout.standard_spacing(spacing)
-    given = np.ones(len(layout.spatial_axes)) if spacing is None else np.asarray(spacing, float)
-    steps = dict(zip(layout.spatial_axes, given, strict=True))
+    given = [1.0] * len(layout.spatial_axes) if spacing is None else spacing
+    steps = {a: float(it) for a, it in zip(layout.spatial_axes, given, strict=True) if it}
     mean_columns = [] if pixels is None else _mean_columns(layout, channel_names)
 
     frames = []
@@ -83,15 +84,16 @@ def measure(
     if "T" in layout.axes:
         table["frame"] = np.repeat(np.arange(len(frames)), [len(each.labels) for each in frames])
     table |= {"label": names, "pixels": sizes}
-    areas = sizes * steps["Y"] * steps["X"]
-    if layout.shape_of("Z") > (1,) and not per_plane:
-        table[titled("volume", "³")] = volumes = areas * steps["Z"]
+    is_solid = layout.shape_of("Z") > (1,) and not per_plane
+    if is_solid and steps.keys() >= set("ZYX"):
+        table[titled("volume", "³")] = volumes = sizes * steps["Y"] * steps["X"] * steps["Z"]
         table[titled("diameter")] = np.cbrt(6 / np.pi * volumes)
-    else:
-        table[titled("area", "²")] = areas
+    elif not is_solid and steps.keys() >= set("YX"):
+        table[titled("area", "²")] = areas = sizes * steps["Y"] * steps["X"]
         table[titled("diameter")] = np.sqrt(4 / np.pi * areas)
-    for axis, step in steps.items():
-        table[titled(f"centroid_{axis.lower()}")] = centroids[:, "ZYX".index(axis)] * step
+    for axis in layout.spatial_axes:
+        name, places = f"centroid_{axis.lower()}", centroids[:, "ZYX".index(axis)]
+        table[titled(name) if axis in steps else f"{name} (px)"] = places * steps.get(axis, 1)
     return table | dict(zip(mean_columns, means.T, strict=True))
 
 

@@ -28,7 +28,8 @@ axes : str, optional
     C is independent channels and T is frames, which are segmented one by one. By default
     2D is YX, 3D that ends in 3 or 4 is YXS, and other 3D is ZYX.
 spacing : sequence of float, optional
-    The distance between pixels along each spatial axis, in the order of `axes`.
+    The distance between pixels along each spatial axis, in the order of `axes`, or None
+    for an axis whose step is not known.
 mask : array, optional
     Where to segment. Other pixels, and those that are NaN or infinite, get 0.
 per_plane : bool
