@@ -87,13 +87,13 @@ def _write(path: str, endings: tuple[str, ...], data: Any, state: Mapping[str, A
         if target.exists():  # The dialog asked about another name, if it asked at all.
             raise FileExistsError(f"{target.name} exists. To replace it, give its full name.")
     try:
-        write_labels(target, _file_of(data, state))
+        write_labels(target, file_of(data, state))
     except ValueError as error:  # napari would report it as a missing plugin.
         raise OSError(str(error)) from error
     return [str(target)]
 
 
-def _file_of(data: Any, state: Mapping[str, Any]) -> LabelsFile:
+def file_of(data: Any, state: Mapping[str, Any]) -> LabelsFile:
     finest, metadata = data[0] if state["multiscale"] else data, state["metadata"]
     return LabelsFile(
         finest,
