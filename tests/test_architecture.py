@@ -29,8 +29,9 @@ LAYERS = [
     {"demo", "cli"},
     {"widgets"},
     {"batch"},
-    {"files", "samples"},
+    {"samples"},
     {"__init__"},
+    {"files"},
     {"clouds", "methods", "metrics"},
     {"algorithms"},
 ]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from . import metrics as metrics
+    from .files.images import read_image as read_image
     from .methods.bipartition import bipartition as bipartition
     from .methods.cut_graph import cut_graph as cut_graph
     from .methods.cut_graph import ncut_value as ncut_value
@@ -40,6 +41,7 @@ _MODULES = {
     "normalized_cut": "methods.normalized_cut",
     "nystrom": "methods.nystrom",
     "propagate": "methods.propagate",
+    "read_image": "files.images",
     "split": "methods.split",
     "superpixels": "methods.superpixels",
     "watershed": "methods.watershed",

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from math import prod
 from pathlib import Path
 from threading import Lock
@@ -14,7 +15,11 @@ from ..algorithms.arrays import Array
 from .images_record import ImageRecord
 from .images_tiff import open_tiff, tiff_images
 
-_ENDING = re.compile(r"(?:\.ome)?\.(tiff?|btf|tf8|zarr|png|jpe?g)$", re.IGNORECASE)
+ENDINGS = (
+    ".tif", ".tiff", ".btf", ".tf8", ".svs", ".lsm", ".companion.ome", ".zarr",
+    ".png", ".jpg", ".jpeg", ".nd2", ".czi", ".lif",
+)  # fmt: skip
+_ENDING = re.compile(rf"(?:\.ome)?({'|'.join(map(re.escape, ENDINGS))})$", re.IGNORECASE)
 _PICTURES = ("png", "jpg", "jpeg")
 _pillow_limit = Lock()
 
@@ -33,6 +38,45 @@ def is_picture(path: Path) -> bool:
 def stem_of(path: Path) -> str:
     """The name less its ending: "a" for both a.tif and a.ome.tif."""
     return _ENDING.sub("", path.name)
+
+
+def read_image(path: str | Path, position: str | None = None) -> ImageRecord:
+    """The image in a file, or the one at `position` if the file holds several."""
+    path = Path(path)
+    with opened(path) as images:
+        if position is None and len(images) > 1:
+            raise ValueError(f"It holds several images: give a position, such as {list(images)[:3]}.")
+        position = next(iter(images)) if position is None else position
+        image = replace(images[position], path=path, position=position, name=stem_of(path))
+        if hasattr(image.data, "_series"):
+            image.data._series = None
+        return image
+
+
+def positions_in(path: Path) -> list[str]:
+    """The names of the images in a file."""
+    return list(sizes_in(path))
+
+
+def size_of(path: Path, position: str | None = None) -> int:
+    """The number of values in an image, from its header alone."""
+    sizes = sizes_in(path)
+    return sizes[next(iter(sizes)) if position is None else position]
+
+
+def labels_in(path: Path) -> list[Path]:
+    """The label images that an OME-Zarr image holds."""
+    return sorted(it for it in (path / "labels").glob("*") if it.is_dir())
+
+
+def looks_like_labels(image: ImageRecord) -> bool:
+    """Whether the pixels are plainly labels."""
+    return image.is_labels
+
+
+def as_labels(image: ImageRecord) -> ImageRecord:
+    """The same image with whole numbers for pixels."""
+    return replace(image, is_labels=True)
 
 
 @contextmanager
@@ -65,7 +109,7 @@ def sizes_in(path: Path) -> dict[str, int]:
 
 def _kind(path: Path) -> str:
     ending = _ENDING.search(path.name)
-    return ending[1].lower() if ending else ""
+    return ending[1][1:].lower() if ending else ""
 
 
 def _open_picture(path: Path) -> Any:
