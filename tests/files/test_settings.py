@@ -59,3 +59,33 @@ def test_a_file_that_is_not_utf_8_or_is_missing_is_named(tmp_path):
         read_settings(saved(tmp_path, VERSION_1.encode("utf-16")))
     with pytest.raises(ValueError, match=r"gone\.toml"):
         read_settings(tmp_path / "gone.toml")
+
+
+@pytest.mark.parametrize(
+    ("keys", "image", "size", "spacing", "unit"),
+    [
+        ("", ("YX", (500, 500), "nm"), 12, (500, 500), "nm"),
+        ('unit = "microns"', ("YX", (500, 500), "nm"), 12_000, (500, 500), "nm"),
+        ('unit = "px"', ("ZYX", (None, 0.5, 0.5), "µm"), 6, (None, 0.5, 0.5), "µm"),
+        ('unit = "px"', ("YX", None, None), 12, None, None),
+        ('unit = "um"\nspacing = [0.65]', ("ZYX", None, None), 12, (None, 0.65, 0.65), "µm"),
+        ('unit = "nm"\nspacing = [650]', ("YXZ", (1, 1, 2), "µm"), 12, (650, 650, 2000), "nm"),
+        ('unit = "µm"\nspacing = ["auto", 1, 1]', ("ZYX", None, None), 12, (None, 1, 1), "µm"),
+        # As version 1 was first written, with no unit.
+        ("spacing = [1.0, 1.0]", ("ZYX", (2, 0.5, 0.5), "µm"), 6, (2, 0.5, 0.5), "µm"),
+        ("spacing = [2.0, 2.0]", ("YX", (0.5, 0.5), "µm"), 12, (2, 2), None),
+        ("spacing = [0.5, 0.5]", ("YX", (0.5, 0.5), "µm"), 12, (0.5, 0.5), "µm"),
+    ],
+)
+def test_lengths_are_put_in_the_unit_of_the_image(keys, image, size, spacing, unit, tmp_path):
+    read = read_settings(saved(tmp_path, f'format = 1\nmethod = "dbscan"\nsize = 12.0\n{keys}'))
+    write_settings(tmp_path / "again.toml", read)
+    for settings in (read, read_settings(tmp_path / "again.toml")):
+        used = settings.on(*image)
+        assert (used.options["size"], used.spacing, used.unit) == (size, spacing, unit)
+
+
+def test_a_length_needs_a_calibrated_image():
+    assert Settings("dbscan", unit="µm").on("YX", None, None).unit is None
+    with pytest.raises(ValueError, match=r"size is 12 µm.*--spacing"):
+        Settings("dbscan", {"size": 12}, unit="µm").on("YX", (1, 2), None)
