@@ -56,6 +56,9 @@ def imports_of(name):
 
 
 def is_core(name):
+    """Whether the public functions can load it. Of the files, they use only the reader."""
+    if part_of(name) == "files":
+        return ".files.images" in name
     return HEIGHT[part_of(name)] <= HEIGHT["__init__"]
 
 

@@ -1,142 +1,113 @@
-"""Images in TIFF, OME-Zarr, PNG and JPEG files, chosen by the name's ending."""
+"""The one reader of image files, for napari, the command and Python."""
 
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-from math import prod
+from functools import partial
+from itertools import islice
 from pathlib import Path
-from threading import Lock
 from typing import Any
 
-import numpy as np
+from .images_labels import as_labels, looks_like_labels
+from .images_names import ENDINGS, VENDORS, ending_of, is_image, is_picture, stem_of
+from .images_pixels import stamp_of
+from .images_record import ImageRecord, Images
 
-from ..algorithms.arrays import Array
-from .images_record import ImageRecord
-from .images_tiff import open_tiff, tiff_images
-
-ENDINGS = (
-    ".tif", ".tiff", ".btf", ".tf8", ".svs", ".lsm", ".companion.ome", ".zarr",
-    ".png", ".jpg", ".jpeg", ".nd2", ".czi", ".lif",
-)  # fmt: skip
-_ENDING = re.compile(rf"(?:\.ome)?({'|'.join(map(re.escape, ENDINGS))})$", re.IGNORECASE)
-_PICTURES = ("png", "jpg", "jpeg")
-_pillow_limit = Lock()
-
-
-def is_image(path: Path) -> bool:
-    """Whether `path` is named like an image that can be read."""
-    kind = _kind(path)
-    return bool(kind) and (kind == "zarr" or not path.is_dir())
-
-
-def is_picture(path: Path) -> bool:
-    """Whether `path` is named like a PNG or JPEG, whose pixels can only be read all at once."""
-    return _kind(path) in _PICTURES
-
-
-def stem_of(path: Path) -> str:
-    """The name less its ending: "a" for both a.tif and a.ome.tif."""
-    return _ENDING.sub("", path.name)
+__all__ = [
+    "ENDINGS", "as_labels", "is_image", "is_picture", "labels_in", "looks_like_labels",
+    "positions_in", "read_image", "size_of", "stem_of",
+]  # fmt: skip
 
 
 def read_image(path: str | Path, position: str | None = None) -> ImageRecord:
-    """The image in a file, or the one at `position` if the file holds several."""
-    path = Path(path)
-    with opened(path) as images:
-        if position is None and len(images) > 1:
-            raise ValueError(f"It holds several images: give a position, such as {list(images)[:3]}.")
-        position = next(iter(images)) if position is None else position
-        image = replace(images[position], path=path, position=position, name=stem_of(path))
-        if hasattr(image.data, "_series"):
-            image.data._series = None
-        return image
+    """Open an image file. Its pixels are read as they are indexed.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file of any format in docs/images.md, or any file of an OME-TIFF set.
+    position : str, optional
+        Which image, of a file that holds several: such as "pos1", or "B_2_0" in a plate.
+
+    Returns
+    -------
+    ImageRecord
+        Give a method its `data`, with `layout.axes` as `axes` and its `spacing`.
+    """
+    path = Path(path).absolute()
+    images = _images_in(path, position)
+    if position is None and len(images) == 1:
+        (position,) = images
+    if position is None or position not in images:
+        images = _images_in(path)
+        some = ", ".join(map(repr, islice(images, 5))) + ", …" * (len(images) > 5)
+        if position is None:
+            raise ValueError(f"It holds {len(images)} images, so give a position: {some}.")
+        raise ValueError(f"It has no position {position!r}, but has {some}.")
+    image = images[position]()
+    for number, array in enumerate(_arrays_of(image)):
+        # With the stamp, dask does not take a file that has changed for the one it has cached.
+        array.recipe = _reopen, (path, position, number, stamp_of(path))
+    is_alone = not position or (len(images) == 1 and not path.is_dir())
+    stem = stem_of(image.path or path)
+    return replace(
+        image,
+        steps={axis: step for axis, step in image.steps.items() if _may_have(image, axis)},
+        origin={axis: at for axis, at in image.origin.items() if _may_have(image, axis)},
+        time_step=image.time_step if _may_have(image, "T") else None,
+        name=image.name or (stem if is_alone else f"{stem} {position}"),
+        path=image.path or path,
+        position=position,
+    )
 
 
-def positions_in(path: Path) -> list[str]:
-    """The names of the images in a file."""
-    return list(sizes_in(path))
+def positions_in(path: str | Path) -> list[str]:
+    """The positions that `read_image` takes, with those that are listed but missing."""
+    return list(_images_in(Path(path).absolute()))
 
 
-def size_of(path: Path, position: str | None = None) -> int:
+def size_of(path: str | Path, position: str | None = None) -> int:
     """The number of values in an image, from its header alone."""
-    sizes = sizes_in(path)
-    return sizes[next(iter(sizes)) if position is None else position]
+    return int(read_image(path, position).data.size)
 
 
-def labels_in(path: Path) -> list[Path]:
-    """The label images that an OME-Zarr image holds."""
-    return sorted(it for it in (path / "labels").glob("*") if it.is_dir())
+def labels_in(path: str | Path) -> list[Path]:
+    """The label images inside an OME-Zarr image, each of which `read_image` opens."""
+    if not Path(path).is_dir():
+        return []
+    from .images_zarr import zarr_labels
+
+    return zarr_labels(Path(path))
 
 
-def looks_like_labels(image: ImageRecord) -> bool:
-    """Whether the pixels are plainly labels."""
-    return image.is_labels
-
-
-def as_labels(image: ImageRecord) -> ImageRecord:
-    """The same image with whole numbers for pixels."""
-    return replace(image, is_labels=True)
-
-
-@contextmanager
-def opened(path: Path) -> Iterator[dict[str, ImageRecord]]:
-    """The images of a file, by the name of their position. TIFF and Zarr pixels stay unread."""
-    kind = _kind(path)
+def _images_in(path: Path, position: str | None = None) -> Images:
+    """A file's images, or at least the one at `position`. Each library is slow to import."""
     path.stat()
-    if kind == "zarr":
-        from .images_zarr import zarr_images  # zarr is slow to import.
+    ending = ending_of(path)
+    if ending == ".zarr" or path.is_dir():
+        from .images_zarr import zarr_images
 
-        yield zarr_images(path)
-    elif is_picture(path):
-        pixels = _png(path) if kind == "png" else _jpeg(path)
-        yield {"": ImageRecord(pixels, "YXS"[: pixels.ndim])}
-    elif kind:
-        with open_tiff(path) as tiff:
-            yield tiff_images(path, tiff)
-    else:
-        raise ValueError("It is not named as a TIFF, OME-Zarr, PNG or JPEG file.")
-
-
-def sizes_in(path: Path) -> dict[str, int]:
-    """The number of values in each image of a file, from its header alone."""
+        return zarr_images(path, position)
     if is_picture(path):
-        with _open_picture(path) as picture:
-            return {"": prod(picture.size) * len(picture.getbands())}
-    with opened(path) as images:
-        return {name: prod(image.data.shape) for name, image in images.items()}
+        from .images_picture import jpeg_image, png_image
+
+        return {"": partial(png_image if ending == ".png" else jpeg_image, path)}
+    if ending in VENDORS:
+        from .images_vendor import vendor_images
+
+        return vendor_images(path)
+    if not ending:
+        raise ValueError(f"Its name has none of the endings that are read: {', '.join(ENDINGS)}.")
+    from .images_tiff import tiff_images
+
+    return tiff_images(path)
 
 
-def _kind(path: Path) -> str:
-    ending = _ENDING.search(path.name)
-    return ending[1][1:].lower() if ending else ""
+def _may_have(image: ImageRecord, axis: str) -> bool:
+    return axis in image.axes or "?" in image.axes
 
 
-def _open_picture(path: Path) -> Any:
-    """Read the header. Pillow's limit on size would refuse scans that fit in memory."""
-    from PIL import Image
-    from PIL.JpegImagePlugin import JpegImageFile
-    from PIL.PngImagePlugin import PngImageFile
-
-    with _pillow_limit:
-        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
-        try:
-            return (PngImageFile if _kind(path) == "png" else JpegImageFile)(path)
-        finally:
-            Image.MAX_IMAGE_PIXELS = limit
+def _arrays_of(image: ImageRecord) -> list[Any]:
+    return [it for it in (image.data, *image.coarser, image.indices) if it is not None]
 
 
-def _png(path: Path) -> Array:
-    from imagecodecs import png_decode  # Pillow would cut 16-bit colour to 8 bits.
-
-    pixels: Array = png_decode(path.read_bytes())
-    is_grey_with_alpha = pixels.ndim == 3 and pixels.shape[-1] <= 2
-    return pixels[..., 0] if is_grey_with_alpha else pixels
-
-
-def _jpeg(path: Path) -> Array:
-    from PIL.ImageOps import exif_transpose
-
-    with _open_picture(path) as stored:
-        upright = exif_transpose(stored)
-        return np.asarray(upright.convert("L" if upright.mode == "L" else "RGB"))
+def _reopen(path: Path, position: str, number: int, _stamp: Any) -> Any:
+    return _arrays_of(read_image(path, position))[number]

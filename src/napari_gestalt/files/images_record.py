@@ -1,6 +1,7 @@
 """An image with all that its file says about it."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from math import inf
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..methods.axes import Layout, guess_axes
-from .units import MICROMETRES, convert, symbol_of
+from .units import MICROMETRES, TIMES, convert, symbol_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,8 @@ class ImageRecord:
         Whether the file says that these are labels.
     remarks : tuple of str
         A sentence for each thing that a user should know, such as frames that are missing.
+    indices : array or None
+        Where `data` holds the colours of a palette, the numbers that the file stores.
     """
 
     data: Any
@@ -57,6 +60,7 @@ class ImageRecord:
     files: tuple[Path, ...] = ()
     is_labels: bool = False
     remarks: tuple[str, ...] = ()
+    indices: Any = None
 
     def read_as(self, axes: str | None) -> "ImageRecord":
         """The same image with `axes`, if given, in place of the file's."""
@@ -68,25 +72,75 @@ class ImageRecord:
         return Layout.of(self.data.shape, _completed(self.axes, self.data.shape))
 
     @property
+    def channel_count(self) -> int:
+        """The length of the C axis, or 1."""
+        return int(dict(zip(self.axes, self.data.shape, strict=False)).get("C", 1))
+
+    @property
     def spacing(self) -> tuple[float | None, ...] | None:
         """`steps` as the methods take them, with None for an axis that has no step."""
         return tuple(map(self.steps.get, self.layout.spatial_axes)) if self.steps else None
 
 
-def steps_of(axes: str, sizes: Sequence[float], units: Sequence[str]) -> dict[str, Any]:
-    """The `steps` and `unit` of a record, from each axis's size and unit as a file spells it."""
-    found = {
-        axis: (size, symbol_of(unit))
+Images = Mapping[str, Callable[[], ImageRecord]]
+"""The way to open each image of a file, by its position."""
+
+
+def steps_of(
+    axes: str,
+    sizes: Sequence[float],
+    units: Sequence[str],
+    starts: Sequence[float] = (),
+    to: str | None = None,
+) -> dict[str, Any]:
+    """The `steps`, `origin` and `unit` of a record, from each axis's as a file spells them.
+
+    The unit is `to`, or else that of X.
+    """
+    own = {
+        axis: symbol_of(unit)
         for axis, size, unit in zip(axes, sizes, units, strict=True)
         if axis in "ZYX" and 0 < size < inf
     }
-    if "X" not in found:
+    if "X" not in own:
         return {}
-    unit = found["X"][1]
-    if unit not in MICROMETRES:
-        return {"steps": {axis: size for axis, (size, _) in found.items()}}
-    steps = {a: convert(size, own, unit) for a, (size, own) in found.items() if own in MICROMETRES}
-    return {"steps": steps, "unit": unit}
+    unit = (to or own["X"]) if own["X"] in MICROMETRES else None
+
+    def lengths(values: Sequence[float]) -> dict[str, float]:
+        given = {axis: value for axis, value in zip(axes, values, strict=False) if axis in own}
+        if unit is None:
+            return {axis: value for axis, value in given.items() if own[axis] == own["X"]}
+        return {a: convert(it, own[a], unit) for a, it in given.items() if own[a] in MICROMETRES}
+
+    return {"steps": lengths(sizes), "origin": lengths(starts) if any(starts) else {}, "unit": unit}
+
+
+def interval_of(step: Any, unit: str) -> dict[str, Any]:
+    """The `time_step` and `time_unit` of a record, if both are stated."""
+    is_stated = 0 < float(step or 0) < inf and symbol_of(unit) in TIMES
+    return {"time_step": float(step), "time_unit": symbol_of(unit)} if is_stated else {}
+
+
+def channels_of(count: int, names: Iterable[str | None], colours: Iterable[str]) -> dict[str, Any]:
+    """The `channel_names` and `channel_colours` of a record, if there are `count` of them."""
+    given, shades = [str(name or "").strip() for name in names], tuple(map(str.lower, colours))
+    distinct: list[str] = []
+    for number, name in enumerate(given if len(given) == count and any(given) else ()):
+        name = name or f"channel {number}"
+        while name in distinct:
+            name = f"{name} ({number})"
+        distinct.append(name)
+    # Black would hide a channel. It is what an inverted lookup table ends in.
+    is_seen = all(re.fullmatch("#(?!0{6})[0-9a-f]{6}", shade) for shade in shades)
+    return {
+        "channel_names": tuple(distinct),
+        "channel_colours": shades if len(shades) == count and is_seen else (),
+    }
+
+
+def colour_of(values: Iterable[int]) -> str:
+    """Red, green and blue bytes as "#rrggbb". Any more are ignored."""
+    return "#" + bytes(map(int, values))[:3].hex()
 
 
 def _completed(axes: str, shape: tuple[int, ...]) -> str:

@@ -1,152 +1,163 @@
-"""Images in a plain, ImageJ or OME TIFF."""
+"""Images in a plain, ImageJ, Aperio or Zeiss LSM TIFF."""
 
 import re
-import weakref
-from contextlib import ExitStack
-from functools import cached_property
+from dataclasses import replace
+from functools import partial
+from math import prod
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
 
-from ..algorithms.arrays import Array
-from .images_record import ImageRecord, steps_of
-from .units import symbol_of
+from .images_ome import ome_images
+from .images_pages import NOT_SPECIMENS, Pages, pages_of, with_samples
+from .images_pixels import Box, Pixels, by_planes, chunks_of, per_file, picked
+from .images_record import ImageRecord, Images, channels_of, colour_of, interval_of, steps_of
+from .units import TIMES, symbol_of
 
-_NOT_SPECIMENS = ("thumbnail", "label", "macro", "label image", "macro image")
 _PLAIN_KINDS = ("generic", "uniform", "shaped")
-_COLOUR = (tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.YCBCR)
-_SMALL_BYTES = 2**26
+_TIFFFILE_AS_IMAGEJ = "1.11a"
+# Programs for pictures write these whatever the specimen. None is a round number of µm.
+_USUAL_DPI = (72, 75, 96, 100, 120, 144, 150, 180, 200, 240, 300, 350, 360, 400, 600, 720, 1200)
 
 
-def open_tiff(path: Path) -> Any:
-    """A TiffFile, for the caller to close; a ValueError if it is not all there."""
-    # Read as OME, Micro-Manager's positions are a series each, with their pixel size.
-    with ExitStack() as on_failure:
-        tiff = on_failure.enter_context(tifffile.TiffFile(path, is_mmstack=False))
-        _check_whole(tiff)
-        if tiff.is_shaped and len(tiff.series) == len(tiff.pages) > 1:
+def tiff_images(path: Path) -> Images:
+    """The images of a TIFF file that show a specimen."""
+    images = ome_images(path)
+    if not images and path.suffix.lower() == ".ome":
+        raise ValueError("It describes no image in TIFF files.")
+    return images or _series_in(path)
+
+
+@per_file
+def _series_in(path: Path) -> Images:
+    pages = pages_of(path)
+    with pages.parsing() as tiff:
+        every = tiff.series
+        if not every:
+            raise ValueError("It is cut short or damaged.")
+        if tiff.is_shaped and len(every) == pages.count > 1:
             # Pages that were appended one by one are a stack, not a series each.
-            return tifffile.TiffFile(path, is_shaped=False)
-        on_failure.pop_all()
-        return tiff
-
-
-def tiff_images(path: Path, tiff: Any) -> dict[str, ImageRecord]:
-    """The series of `tiff` that show a specimen, by position."""
-    every = [
-        (number, series)
-        for number, series in enumerate(tiff.series)
-        if not (number and (series.keyframe.is_reduced or series.name.lower() in _NOT_SPECIMENS))
-    ]
-    # Each file of a set describes them all, but answers for the series that start in it.
-    own = [it for it in every if it[1][0] is not None and it[1][0].parent is tiff]
-    steps = _ome_steps(tiff.ome_metadata) if tiff.series[0].kind == "ome" else None
-    images = {}
-    for number, series in own or every:
-        if series.kind == "ome" and any(page is None for page in series):
-            raise ValueError("Some of the planes that it lists are missing.")
-        data = _TiffPixels(path, number, series)
-        images[f"pos{number}"] = ImageRecord(
-            data, data.axes, **(steps[number] if steps else _tag_steps(tiff, series.keyframe))
-        )
+            alike = [it for it in every if (it.shape, it.dtype) == (every[0].shape, every[0].dtype)]
+            if len(alike) == len(every):
+                every = [tifffile.TiffPageSeries([it[0] for it in every], kind="generic")]
+        images = {}
+        for number, series in enumerate(every):
+            if number and (series.keyframe.is_reduced or series.name.lower() in NOT_SPECIMENS):
+                continue
+            image = _image(pages, series)
+            if series.kind == "lsm" and {"M", "P"} & set(series.axes):
+                return _fields(image, series.axes)
+            images[f"pos{number}"] = partial(replace, image)
     return images
 
 
-def _check_whole(tiff: Any) -> None:
-    """tifffile makes do with the pages that are left of a file, which would pass unnoticed."""
-    has_pages = len(tiff.pages) > 0
-    tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
-    has_more = any(tiff.filehandle.read(tiff.tiff.offsetsize))
-    if not has_pages or has_more or not tiff.series:
-        raise ValueError("It is cut short or damaged.")
+def _fields(image: ImageRecord, axes: str) -> Images:
+    """Each tile and stage position of an LSM file, whose axes for these come first."""
+    count = len(axes) - len(axes.lstrip("MP"))
+
+    def field(index: tuple[int, ...]) -> ImageRecord:
+        data = picked(image.data, dict(enumerate(index)))
+        return replace(image, data=data, axes=image.axes[count:])
+
+    indices = np.ndindex(image.data.shape[:count])
+    return {f"pos{number}": partial(field, index) for number, index in enumerate(indices)}
 
 
-def _ome_steps(xml: str) -> list[dict[str, Any]]:
-    return [
-        steps_of(
-            "ZYX",
-            [float(pixels.get(f"PhysicalSize{axis}", 0)) for axis in "ZYX"],
-            [pixels.get(f"PhysicalSize{axis}Unit", "µm") for axis in "ZYX"],
+def _image(pages: Pages, series: Any) -> ImageRecord:
+    tiff, page = pages.tiff, series.keyframe
+    axes = re.sub("[^TZCYXS]", "?", series.axes)
+    if axes == "?YX" and series.shape[-1] <= 4 < min(series.shape[:2]):
+        axes = "YXC"  # tifffile stores each row of such an array as a page.
+    data, *coarser = (_pixels(pages, level, axes) for level in series.levels)
+    image = with_samples(ImageRecord(data, axes, coarser), page)
+    if "BinaryOnly" in page.description:
+        remark = "The file that describes its set is missing, so it is read by itself."
+        image = replace(image, remarks=(remark,))
+    if tiff.is_lsm:
+        return replace(image, **_lsm_facts(tiff.lsm_metadata, image))
+    if size := re.search(r"(?s)^Aperio.*\|\s*MPP\s*=\s*(\d*\.?\d+)", page.description):
+        return replace(image, **steps_of("YX", [float(size[1])] * 2, ["µm"] * 2))
+    if tiff.is_imagej:
+        return _as_imagej_reads(image, tiff.imagej_metadata, page)
+    image = replace(image, **steps_of("YX", _tagged_micrometres(page), ["µm"] * 2))
+    is_palette = page.photometric == tifffile.PHOTOMETRIC.PALETTE and series.kind in _PLAIN_KINDS
+    if is_palette and np.ptp(page.colormap, axis=0).any():
+        palette = (page.colormap.T >> 8).astype(np.uint8)
+        colours = Pixels(
+            (*data.shape, 3), "u1", (*data.chunks, 3), lambda at: palette[:, at[-1]][data[at[:-1]]]
         )
-        for pixels in ElementTree.fromstring(xml).iterfind("{*}Image/{*}Pixels")
+        return replace(image, data=colours, axes=axes + "S", coarser=(), indices=data)
+    return image
+
+
+def _pixels(pages: Pages, series: Any, axes: str) -> Pixels:
+    shape, dtype = series.shape, series.dtype
+    if (offset := series.dataoffset) is not None:
+        return Pixels(shape, dtype, chunks_of(axes), partial(pages.mapped, offset, dtype, shape))
+    outer = next(n for n in range(len(shape) + 1) if prod(shape[n:]) <= series.keyframe.size)
+
+    def read(index: tuple[int, ...], box: Box) -> Any:
+        with pages.parsing():
+            page = series[int(np.ravel_multi_index(index, shape[:outer])) if outer else 0]
+        if page is None:
+            raise ValueError("Some of the planes that it lists are missing.")
+        return pages.read(page, shape[outer:], box)
+
+    return by_planes(axes, shape, dtype, outer, read)
+
+
+def _tagged_micrometres(page: Any) -> list[float]:
+    """The Y and X steps of a resolution per centimetre, or zeros if it is meant for a printer."""
+    dots = page.resolution[0] * 2.54
+    is_for_print = dots < 72 or any(abs(dots / usual - 1) < 0.002 for usual in _USUAL_DPI)
+    if page.resolutionunit != tifffile.RESUNIT.CENTIMETER or is_for_print:
+        return [0, 0]
+    return [1e4 / density if density else 0 for density in page.resolution[::-1]]
+
+
+def _as_imagej_reads(image: ImageRecord, notes: dict[str, Any], page: Any) -> ImageRecord:
+    unit = str(notes.get("unit", ""))
+    units = [symbol_of(str(notes.get(f"{axis}unit", unit))) for axis in "zyx"]
+    sizes = [abs(notes.get("spacing", 0)), *(it and 1 / it for it in page.resolution[::-1])]
+    time = interval_of(notes.get("finterval"), str(notes.get("tunit", "s")))
+    if units[0] in TIMES and "T" not in image.axes:
+        image = replace(image, axes=image.axes.replace("Z", "T"))
+        time = interval_of(notes.get("spacing", 1), units[0])
+    # ImageJ leaves out a depth of exactly 1. tifffile leaves out one that it was not given.
+    is_by_imagej = notes.get("ImageJ") != _TIFFFILE_AS_IMAGEJ
+    if "Z" in image.axes and "spacing" not in notes and units[0] not in ("", "in") and is_by_imagej:
+        sizes[0] = 1
+        remark = f"Its planes are 1 {units[0]} apart, which is also what ImageJ has if none is set."
+        image = replace(image, remarks=(*image.remarks, remark))
+    if page.resolutionunit == tifffile.RESUNIT.CENTIMETER and units[2] != "cm":
+        # Micro-Manager's tags are per centimetre, whatever its note says.
+        sizes[1:], units[1:] = _tagged_micrometres(page), ["µm"] * 2
+    is_calibrated = units[2] != "in" and (units[2] or "spacing" in notes)
+    starts = [
+        -notes.get(f"{axis}origin", 0) * size for axis, size in zip("zyx", sizes, strict=True)
     ]
+    steps = steps_of("ZYX", sizes, units, starts) if is_calibrated else {}
+    if (notes.get("cf"), notes.get("c0"), notes.get("c1")) == (0, -32768, 1):
+        stored = image.data  # ImageJ keeps signed 16 bits as unsigned ones, with this calibration.
+        signed = Pixels(stored.shape, "i2", stored.chunks, lambda box: stored[box] ^ 0x8000)
+        image = replace(image, data=signed) if stored.dtype == np.uint16 else image
+    count = image.channel_count
+    tables = notes.get("LUTs", [] if page.colormap is None else page.colormap >> 8)
+    tables = np.reshape(tables, (-1, 3, 256)) if np.size(tables) % 768 == 0 else []
+    colours = [] if notes.get("mode") == "grayscale" and count > 1 else [it[:, -1] for it in tables]
+    # Bio-Formats labels a plane by its place, such as "c:1/3 - a.nd2", which names no channel.
+    labels = [it for it in notes.get("Labels", []) if not re.match(r"c:\d", str(it))]
+    names = [str(it).partition("\n")[0] for it in labels] if len(labels) == count > 1 else []
+    return replace(image, **steps, **time, **channels_of(count, names, map(colour_of, colours)))
 
 
-def _tag_steps(tiff: Any, page: Any) -> dict[str, Any]:
-    imagej = tiff.imagej_metadata or {}
-    across, down = (1 / density if density else 0 for density in page.resolution)
-    if "unit" in imagej or "spacing" in imagej:
-        unit = imagej.get("unit", "")
-        units = [str(imagej.get(f"{axis}unit", unit)) for axis in "zyx"]
-        if symbol_of(units[-1]) != "in":
-            return steps_of("ZYX", [abs(imagej.get("spacing", 1.0)), down, across], units)
-    elif page.resolutionunit == tifffile.RESUNIT.CENTIMETER:
-        return steps_of("YX", [down * 1e4, across * 1e4], ["µm"] * 2)
-    return {}
-
-
-class _TiffPixels:
-    """A series that is read as it is indexed. In another process it opens the file again."""
-
-    def __init__(self, path: Path, number: int, series: Any) -> None:
-        self._path, self._number, self._series = path.resolve(), number, series
-        page, axes, shape = series.keyframe, series.axes, list(series.shape)
-        self._stored = series.shape, series.dtype.newbyteorder(series.parent.byteorder)
-        self._offset = None if series.is_multifile else series.dataoffset
-        self._is_small = series.nbytes <= _SMALL_BYTES
-        self._palette, self._alpha_axis = None, None
-        self.dtype = series.dtype
-        if page.photometric == tifffile.PHOTOMETRIC.PALETTE and series.kind in _PLAIN_KINDS:
-            # In ImageJ and OME files a palette is only a way to show intensities.
-            if np.ptp(page.colormap, axis=0).any():
-                self._palette, self.dtype = (page.colormap.T >> 8).astype(np.uint8), np.dtype("u1")
-                axes, shape = axes + "S", [*shape, 3]
-        elif "S" in axes and page.photometric not in _COLOUR:
-            if page.samplesperpixel == 2 and any(page.extrasamples):
-                self._alpha_axis = axes.index("S")
-                del shape[self._alpha_axis]
-            axes = axes.replace("S", "C" if self._alpha_axis is None else "")
-        self.axes = re.sub("[^TZCYXS]", "?", axes)
-        self.shape, self.ndim = tuple(shape), len(shape)
-        self.chunks = tuple(
-            min(length, {"Y": 2048, "X": 2048, "S": 4}.get(axis, 1))
-            for axis, length in zip(axes, shape, strict=True)
-        )
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = {**vars(self), "_series": None}
-        state.pop("_pixels", None)
-        return state
-
-    @cached_property
-    def _pixels(self) -> Any:
-        if (series := self._series) is None:
-            tiff = open_tiff(self._path)
-            weakref.finalize(self, tiff.close)
-            series = tiff.series[self._number]
-        if self._is_small:
-            series.parent.filehandle.set_lock(True)
-            return series.asarray(maxworkers=1)
-        import zarr
-
-        return zarr.open(series.aszarr(level=0), mode="r")
-
-    def __getitem__(self, key: Any) -> Array:
-        key = list(key if isinstance(key, tuple) else [key])
-        key += [slice(None)] * (self.ndim - len(key))
-        if self._alpha_axis is not None:
-            key.insert(self._alpha_axis, 0)
-        if self._palette is not None:
-            return np.asarray(self._palette[:, key[-1]][self._read(tuple(key[:-1]))])
-        return self._read(tuple(key))
-
-    def _read(self, key: tuple[Any, ...]) -> Array:
-        if self._offset is None or self._is_small:
-            return np.asarray(self._pixels[key])
-        # An uncompressed image may be one strip. A map that is dropped at once holds no memory.
-        shape, dtype = self._stored
-        mapped = np.memmap(self._path, dtype, "r", self._offset, shape)
-        return np.array(mapped[key], dtype.newbyteorder("="))
+def _lsm_facts(notes: dict[str, Any], image: ImageRecord) -> dict[str, Any]:
+    channels = notes.get("ChannelColors") or {}
+    colours = map(colour_of, channels.get("Colors", ()))
+    return {
+        **steps_of("ZYX", [notes[f"VoxelSize{axis}"] for axis in "ZYX"], ["m"] * 3, to="µm"),
+        **interval_of(notes.get("TimeIntervall"), "s"),
+        **channels_of(image.channel_count, channels.get("ColorNames", ()), colours),
+    }

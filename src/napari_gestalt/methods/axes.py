@@ -23,6 +23,8 @@ def guess_axes(shape: Sequence[int]) -> str:
     if len(shape) == 2:
         return "YX"
     if len(shape) == 3 and shape[0] > _MOST_GUESSED_CHANNELS:
+        if shape[-1] <= 2 and shape[1] > _MOST_GUESSED_CHANNELS:
+            return "YXC"
         return "YXS" if shape[-1] in (3, 4) else "ZYX"
     examples = {3: '"CYX", "ZYX" or "YXS"', 4: '"ZCYX" or "TZYX"'}.get(len(shape), '"TZCYX"')
     raise ValueError(
