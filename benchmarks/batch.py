@@ -1,4 +1,4 @@
-"""The gestalt command: a huge image, seams, many files, help, and a killed worker."""
+"""The gestalt command: a huge image, seams, many files, a plate, help, and a killed worker."""
 
 import subprocess
 import sys
@@ -14,14 +14,18 @@ import tifffile
 import zarr
 
 import napari_gestalt as gestalt
+from napari_gestalt.batch.job import Request
 from napari_gestalt.batch.large import segment_in_tiles
+from napari_gestalt.batch.plan import plan
+from napari_gestalt.batch.resume import stamp_of
 from napari_gestalt.files.labels import read_labels
+from napari_gestalt.files.settings import Settings
 from napari_gestalt.metrics import object_f1
 
 from . import harness, scenes
 
 COMMAND = [sys.executable, "-m", "napari_gestalt"]
-MOSAIC, FIELD = 4096, 512
+MOSAIC, FIELD, SMALL_FIELD = 4096, 512, 128
 
 
 def command(*arguments: object, cores: int | None = None, kill: bool = False) -> tuple[float, int]:
@@ -49,11 +53,18 @@ def command(*arguments: object, cores: int | None = None, kill: bool = False) ->
     return time.perf_counter() - start, peak
 
 
-def huge(image: np.ndarray, folder: Path, side: int) -> list[list[str]]:
+def ome_group(path: Path, **ome: object) -> zarr.Group:
+    return zarr.create_group(path, attributes={"ome": {"version": "0.5", **ome}})
+
+
+def image_group(path: Path) -> zarr.Group:
     axes = [{"name": name, "type": "space"} for name in "yx"]
     level = {"path": "0", "coordinateTransformations": [{"type": "scale", "scale": [1, 1]}]}
-    ome = {"version": "0.5", "multiscales": [{"axes": axes, "datasets": [level]}]}
-    group = zarr.create_group(folder / "huge.ome.zarr", attributes={"ome": ome})
+    return ome_group(path, multiscales=[{"axes": axes, "datasets": [level]}])
+
+
+def huge(image: np.ndarray, folder: Path, side: int) -> list[list[str]]:
+    group = image_group(folder / "huge.ome.zarr")
     array = group.create_array("0", shape=(side, side), chunks=(1024, 1024), dtype=image.dtype)
     for top, left in np.ndindex(-(-side // MOSAIC), -(-side // MOSAIC)):
         top, left = top * MOSAIC, left * MOSAIC
@@ -103,16 +114,53 @@ def many(image: np.ndarray, folder: Path, count: int) -> list[list[str]]:
     ]
 
 
+def wells(image: np.ndarray, folder: Path, fields: int) -> list[list[str]]:
+    """A plate of 96 wells with `fields` in each, against the same pixels as TIFFs."""
+    store, tiffs = folder / f"{fields}.ome.zarr", folder / f"{fields} tiffs"
+    paths = [f"{row}/{column}" for row in "ABCDEFGH" for column in range(1, 13)]
+    ome_group(store, plate={"wells": [{"path": path} for path in paths]})
+    tiffs.mkdir()
+    random = np.random.default_rng(0)
+    for row in "ABCDEFGH":
+        zarr.create_group(store / row)
+    for path in paths:
+        ome_group(store / path, well={"images": [{"path": str(it)} for it in range(fields)]})
+        for field in range(fields):
+            top, left = random.integers(0, MOSAIC - SMALL_FIELD, 2)
+            pixels = image[top : top + SMALL_FIELD, left : left + SMALL_FIELD]
+            image_group(store / path / str(field)).create_array("0", data=pixels)
+            tifffile.imwrite(tiffs / f"{path.replace('/', '')}_{field}.tif", pixels)
+
+    def seconds(source: Path) -> list[float]:
+        output, start = source.with_name(f"out {source.stem}"), time.perf_counter()
+        plan([source], output, Request(Settings("dbscan")))
+        planned = time.perf_counter()
+        for each in [store] if source == store else tiffs.iterdir():
+            stamp_of(each)
+        stamping = time.perf_counter() - planned
+        runs = [command("dbscan", source, "-o", output)[0] for _ in range(2)]
+        return [*runs, planned - start, stamping]
+
+    steps = "run", "run again", "planning", "stamping, within that"
+    return [
+        [f"{96 * fields} fields, plate / TIFFs: {step}", f"{ours:.2f} / {plain:.2f} s", "linear"]
+        for step, ours, plain in zip(steps, seconds(store), seconds(tiffs), strict=True)
+    ]
+
+
 def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("--side", type=int, default=20_000, help="the huge image's width")
+    parser.add_argument("--plates", action="store_true", help="measure only the plates")
     arguments = parser.parse_args()
     harness.print_machine("dask", "zarr", "tifffile")
     image, _ = scenes.nuclei_mosaic(arguments.data, MOSAIC)
     with TemporaryDirectory() as name:
         folder = Path(name)
-        rows = seams(image, folder) + huge(image, folder, arguments.side)
-        rows += many(image, folder, arguments.limit or 200)
+        rows = wells(image, folder, 1) + wells(image, folder, 10)
+        if not arguments.plates:
+            rows += seams(image, folder) + huge(image, folder, arguments.side)
+            rows += many(image, folder, arguments.limit or 200)
     harness.print_table(["dbscan", "measured", "target"], rows)
 
 

@@ -1,8 +1,10 @@
 """Running the command in a test's own folder."""
 
+import csv
 import os
 import sys
 import warnings
+from pathlib import Path
 
 import numpy as np
 from click.testing import CliRunner
@@ -24,8 +26,13 @@ def run(line, *more, status=0):
 
 
 def listed(folder="out"):
-    return sorted(os.listdir(folder))  # noqa: PTH208
+    return sorted(set(os.listdir(folder)) - {".gestalt"})  # noqa: PTH208
 
 
 def labels_in(name):
     return np.asarray(read_labels(f"out/{name}").data)
+
+
+def rows_in(stem):
+    with Path(f"out/{stem}.measurements.csv").open(encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))

@@ -49,7 +49,7 @@ class _Methods(click.Group):
 @click.group("gestalt", cls=_Methods, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="napari-gestalt")
 def main() -> None:
-    """Segment TIFF, OME-Zarr, PNG and JPEG images, or folders of them.
+    """Segment microscope images, or folders of them.
 
     \b
       gestalt dbscan images/ --output out/
@@ -72,8 +72,13 @@ def _load_methods() -> None:
     atexit.register(gc.freeze)
 
 
-def _numbers(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
-    return text and tuple(click.FLOAT(each, param, ctx) for each in text.split(","))
+def _sizes(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
+    from .files.units import parse_sizes
+
+    try:
+        return None if text is None else parse_sizes(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def _shared_parameters() -> list[click.Parameter]:
@@ -91,9 +96,10 @@ def _shared_parameters() -> list[click.Parameter]:
         click.Option(["--axes"], help="Such as ZYX, CYX or TZCYX, in place of the file's axes."),
         click.Option(
             ["--spacing"],
-            metavar="[Z,]Y,X",
-            callback=_numbers,
-            help="The pixel size, in place of the file's. Sizes are in the same unit.",
+            metavar="[[Z,]Y,]X[UNIT]",
+            callback=_sizes,
+            help="The pixel size, in place of the file's, such as 2,0.5,0.5 or 650nm. Bare numbers "
+            "are µm, and one number is for Y and X. --size is in the same unit.",
         ),
         click.Option(
             ["--per-plane/--no-per-plane"], default=None, help="Segment each plane alone."
@@ -102,7 +108,7 @@ def _shared_parameters() -> list[click.Parameter]:
         flag("--overlay", "Also write <stem>.overlay.png."),
         flag("--tiled", "Work in tiles and write OME-Zarr, as is done for huge images."),
         flag("--recursive", "Read the folders inside a folder too."),
-        flag("--force", "Segment again what is already done."),
+        flag("--force", "Segment again, and replace even outputs that were edited."),
         click.Option(
             ["--jobs", "-j"],
             type=click.IntRange(min=1),
@@ -168,6 +174,9 @@ def run(settings: Path, **given: Any) -> None:
         raise click.UsageError(str(error)) from None
     if saved.method not in SUMMARIES:
         raise click.UsageError(f"{settings.name}: {saved.method} needs more than an image.")
+    if not given["spacing"]:
+        for remark in saved.remarks:
+            click.echo(f"{settings.name}: {remark}", err=True)
     _segment(saved, **given)
 
 
@@ -185,9 +194,11 @@ def _segment(
     from .batch.terminal import Tally
     from .batch.workers import run_jobs
 
-    changes = {key: given.pop(key, None) for key in ("options", "axes", "spacing", "per_plane")}
+    changes = {key: given.pop(key, None) for key in ("options", "axes", "per_plane")}
     try:
         settings = replace(settings, **{k: v for k, v in changes.items() if v is not None})
+        if sizes := given.pop("spacing"):
+            settings = settings.with_spacing(*sizes)
         todo, refused = plan(inputs, output, Request(settings, **given), recursive)
     except (ValueError, OSError) as error:
         raise click.UsageError(str(error)) from None

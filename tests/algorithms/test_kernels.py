@@ -87,3 +87,20 @@ def test_the_rehearsal_caches_the_stages_after_slic(tmp_path):
     cached = {path.name.partition(".")[0] for path in tmp_path.rglob("*.nbc")}
     assert {"region_graph", "affinity", "moves"} <= cached
     assert "slic" not in cached
+
+
+@pytest.mark.parametrize("share", [0, 0.5, None])
+@pytest.mark.parametrize("ending", ["nbi", "nbc"])
+def test_a_broken_cache_file_is_mended(tmp_path, monkeypatch, ending, share):
+    def twice(number):
+        return 2 * number
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    kernel(twice)(1)
+    (path,) = tmp_path.rglob(f"*.{ending}")
+    whole = path.read_bytes()
+    path.write_bytes(bytes(len(whole)) if share is None else whole[: int(share * len(whole))])
+    assert kernel(twice)(2) == 4
+    mended = kernel(twice)
+    assert mended(3) == 6
+    assert not mended.stats.cache_misses

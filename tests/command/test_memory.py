@@ -11,7 +11,7 @@ import zarr
 from commands import COMMAND, IMAGE, listed, run
 from PIL import Image
 
-from napari_gestalt.batch import job, memory, workers
+from napari_gestalt.batch import job, memory, outputs, workers
 from napari_gestalt.methods.axes import Layout
 from napari_gestalt.methods.table import METHODS
 
@@ -33,7 +33,7 @@ def unwritten(shape):
 )
 def test_the_refusal_says_what_to_do(monkeypatch, line, shape, advice):
     unwritten(shape)
-    monkeypatch.setattr(job, "usable_bytes", lambda: GIGABYTE)
+    monkeypatch.setattr(memory, "usable_bytes", lambda: GIGABYTE)
     monkeypatch.setattr(workers, "_BRIEF", np.inf)  # No other process would see the patch.
     assert f"can have 1.0 GB: {advice}" in run(f"{line} in/b.zarr -o out", status=1).stderr
 
@@ -41,8 +41,8 @@ def test_the_refusal_says_what_to_do(monkeypatch, line, shape, advice):
 @pytest.mark.parametrize("name", ["b.png", "b.jpg"])
 def test_a_picture_too_large_to_decode_is_refused_from_its_header(monkeypatch, name):
     Image.new("L", (300, 300)).save(name)
-    monkeypatch.setattr(job, "usable_bytes", lambda: 100_000)
-    monkeypatch.delattr(job, "opened")
+    monkeypatch.setattr(memory, "usable_bytes", lambda: 100_000)
+    monkeypatch.delattr(outputs, "read_image")
     assert "save it as a tiled TIFF" in run(f"dbscan {name} -o out", status=1).stderr
 
 
@@ -97,7 +97,7 @@ def test_running_out_in_tiles_does_not_advise_them(monkeypatch):
     def exhaust(*_, **__):
         raise MemoryError
 
-    monkeypatch.setattr(job, "segment_to_zarr", exhaust)
-    monkeypatch.setattr(workers, "_on_processes", lambda jobs, *_: map(job.run_job, jobs))
+    monkeypatch.setattr(outputs, "segment_to_zarr", exhaust)
+    monkeypatch.setattr(workers, "_on_processes", lambda jobs, *_: map(outputs.run_job, jobs))
     said = run("dbscan in/a.tif -o out --tiled", status=1).stderr
     assert ("even in tiles" in said, "--tiled" in said) == (True, False)

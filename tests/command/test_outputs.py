@@ -9,7 +9,7 @@ import tifffile
 from commands import IMAGE, labels_in, listed, run
 
 import napari_gestalt as gestalt
-from napari_gestalt.batch import job
+from napari_gestalt.batch import outputs
 from napari_gestalt.files.settings import Settings
 
 
@@ -25,7 +25,7 @@ def test_resuming_notices_settings_inputs_and_missing_outputs(here):
     tifffile.imwrite("in/a.tif", IMAGE[::-1])
     assert summary("--count 20") == "1 segmented."
     (here / "in/a.labels.ome.tif").write_bytes(b"II*")
-    assert summary("--count 20") == "1 segmented."
+    assert summary("--count 20") == "1 kept."
     assert summary("--count 20 --force") == "1 segmented."
     (here / "in").rename("moved")
     assert "1 already done." in run("superpixels moved -o moved --count 20").stdout
@@ -76,7 +76,7 @@ def test_a_stranger_in_the_way_of_tiles_is_kept_and_named_before_any_work(here, 
     (here / "mine.ome.zarr").mkdir()
     (here / "mine.ome.zarr/notes.txt").touch()
     with pytest.raises(ValueError, match="is not labels"):
-        job.segment_to_zarr(IMAGE, Settings("dbscan"), "mine.ome.zarr")
+        outputs.segment_to_zarr(IMAGE, Settings("dbscan"), "mine.ome.zarr")
     assert listed("mine.ome.zarr") == ["notes.txt"]
 
 
@@ -88,6 +88,6 @@ def test_an_output_that_cannot_be_made_is_named(here):
 def test_a_read_only_output_is_named_before_any_work(here, monkeypatch):
     run("superpixels in -o out")
     monkeypatch.setattr(os, "access", lambda _, mode: not mode & os.W_OK)  # Root may always write.
-    monkeypatch.setattr(job, "opened", None)
+    monkeypatch.setattr(outputs, "read_image", None)
     assert "1 already done." in run("superpixels in -o out").stdout
     assert f"read-only: {here / 'out'}" in run("dbscan in -o out", status=1).stderr

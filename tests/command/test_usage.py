@@ -77,7 +77,7 @@ def test_bad_usage_is_named(line, cause):
 
 
 def test_a_broken_file_is_one_line_and_the_rest_finish(here):
-    for name in ("b.tif", "c.png", "d.jpg", "e.zarr", ".hidden.tif", "notes.txt"):
+    for name in ("b.tif", "c.png", "d.jpg", "e.zarr", ".hidden.tif"):
         (here / "in" / name).write_bytes(b"nothing")
     lines = run("superpixels in f.tif -o out", status=1).stderr.splitlines()
     names = [line.split(":")[0].removeprefix(f"in{os.sep}") for line in lines]

@@ -71,9 +71,9 @@ def test_a_file_that_kills_its_workers_is_named(here):
     (here / "crash.py").write_text(
         "import os\n"
         "from napari_gestalt import cli\n"
-        "from napari_gestalt.batch import job\n"
-        "real = job.opened\n"
-        "job.opened = lambda path: os._exit(9) if path.name == 'a.tif' else real(path)\n"
+        "from napari_gestalt.batch import outputs\n"
+        "real = outputs.read_image\n"
+        "outputs.read_image = lambda it, at: os._exit(9) if it.stem == 'a' else real(it, at)\n"
         "if __name__ == '__main__':\n"
         "    cli.main('superpixels in -o out -j 1'.split())\n"
     )

@@ -15,7 +15,7 @@ import zarr
 from ome_zarr_models.v05.image import Image
 from ome_zarr_models.v05.image_label import ImageLabel
 
-from napari_gestalt.files import labels, labels_record
+from napari_gestalt.files import labels, labels_record, replacing
 from napari_gestalt.files.labels import (
     LabelsFile,
     is_labels_file,
@@ -249,3 +249,62 @@ def test_a_newer_format_is_refused(path, monkeypatch):
 def test_bad_input_is_named(change, message):
     with pytest.raises(ValueError, match=message):
         replace(SAMPLE, **change)
+
+
+def test_an_image_is_replaced_only_by_force(path):
+    if path.suffix == ".tif":
+        tifffile.imwrite(path, np.ones((5, 5), np.uint8))
+    else:
+        zarr.create_array(path, data=np.ones((5, 5)), zarr_format=2)
+    with pytest.raises(ValueError, match="is not labels"):
+        write_labels(path, SAMPLE)
+    assert not is_labels_file(path)
+    write_labels(path, SAMPLE, force=True)
+    assert_same(read_labels(path), SAMPLE)
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_what_a_file_manager_leaves_blocks_nothing(tmp_path, is_first):
+    path = tmp_path / "a.ome.zarr"
+    path.mkdir() if is_first else write_labels(path, LabelsFile(np.ones((2, 2), int), "YX"))
+    for name in ("desktop.ini", "Thumbs.db", "._zarr.json", ".DS_Store"):
+        (path / name).write_bytes(b"\0")
+    write_labels(path, SAMPLE)
+    assert_same(read_labels(path), SAMPLE)
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+@pytest.mark.parametrize("refusals", [2, 99])
+def test_a_refused_rename_loses_nothing(path, monkeypatch, refusals, is_first):
+    real, left, earlier = Path.replace, [refusals], LabelsFile(np.ones((2, 2), int), "YX")
+
+    def refuse(source, target):
+        if path in (target, target.parent) and left[0]:
+            left[0] -= 1
+            raise PermissionError(13, "Access is denied")
+        return real(source, target)
+
+    if not is_first:
+        write_labels(path, earlier)
+    monkeypatch.setattr(replacing, "_PAUSES", (0, 0))
+    monkeypatch.setattr(Path, "replace", refuse)
+    if refusals == 2:
+        write_labels(path, SAMPLE)
+    else:
+        with pytest.raises(OSError, match="The new one is whole") as raised:
+            write_labels(path, SAMPLE)
+        if not is_first:
+            assert_same(read_labels(path), earlier)
+        (kept,) = path.parent.glob(".*.part")
+        assert str(kept) in str(raised.value)
+        path = kept.rename(path.with_name(f"b{path.suffix}"))
+    assert_same(read_labels(path), SAMPLE)
+
+
+@pytest.mark.parametrize("data", [SAMPLE.data, da.from_array(SAMPLE.data)])
+@pytest.mark.parametrize("multiscale", [False, True])
+def test_a_flat_tiff_is_in_strips_as_imagej_needs(tmp_path, data, multiscale):
+    write_labels(tmp_path / "a.ome.tif", replace(SAMPLE, data=data, multiscale=multiscale))
+    with tifffile.TiffFile(tmp_path / "a.ome.tif") as tiff:
+        assert {(it.is_tiled, it.compression) for it in tiff.pages} == {(multiscale, 8)}
+        np.testing.assert_array_equal(tiff.asarray(), SAMPLE.data.swapaxes(0, 1))

@@ -34,3 +34,25 @@ def test_no_label_spans_planes(name):
     found = np.concatenate([np.unique(plane[plane > 0]) for plane in labels])
     assert len(found) >= 5
     np.testing.assert_array_equal(found, np.arange(len(found)) + 1)
+
+
+def test_frames_get_their_times():
+    table = gestalt.measure(np.ones((3, 2, 2), int), axes="TYX", time_step=1.5, time_unit="min")
+    assert list(table)[:3] == ["frame", "time (min)", "label"]
+    assert table["time (min)"].tolist() == [0, 1.5, 3]
+
+
+def test_whole_floats_are_labels():
+    table = gestalt.measure(np.array([[0, 7, 7, 70_000]], np.float32))
+    assert (table["label"].tolist(), table["pixels"].tolist()) == ([7, 70_000], [2, 1])
+
+
+@pytest.mark.parametrize("value", [0.5, np.nan, np.inf, 1e30])
+def test_other_floats_are_not(value):
+    with pytest.raises(ValueError, match="whole numbers"):
+        gestalt.measure([[1.0, value]])
+
+
+def test_a_frame_past_the_limit_is_refused_unread():
+    with pytest.raises(ValueError, match="over the limit"):
+        gestalt.measure(np.broadcast_to(np.uint8(1), (2**15, 2**15 + 1)))

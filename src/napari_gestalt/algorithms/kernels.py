@@ -51,12 +51,14 @@ def kernel(function: F) -> F:
 
 def _compile(compiled: Any, load_or_compile: Callable[[Any], T], types: tuple[Any, ...]) -> T:
     with _collector_paused():
-        code = load_or_compile(types)
-        if types not in compiled.overloads:
-            # Two processes that cache a kernel at once can file one's code under the other's types.
-            compiled.recompile()
+        # A cache file that is empty or corrupt raises all kinds. A true fault will come again.
+        with suppress(Exception):
             code = load_or_compile(types)
-        return code
+            # Two processes that cache a kernel at once can file one's code under the other's types.
+            if types in compiled.overloads:
+                return code
+        compiled.recompile()  # It empties the cache.
+        return load_or_compile(types)
 
 
 @contextmanager

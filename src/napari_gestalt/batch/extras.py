@@ -23,14 +23,18 @@ def measure_in_blocks(
     labels: Any,
     image: Any,
     layout: Layout,
-    spacing: Sequence[float] | None,
+    spacing: Sequence[float | None] | None,
     unit: str | None,
     block: int = _BLOCK,
+    *,
+    channel_names: Sequence[str] | None = None,
+    time_step: float | None = None,
+    time_unit: str = "s",
 ) -> Table:
     """As `measure`, but reading about `block` pixels of a frame at a time."""
     times, planes, rows, columns = layout.shape_of("TZYX")
     side = max(isqrt(block // planes), 1)
-    steps = dict(zip(layout.spatial_axes, spacing or (1, 1, 1), strict=False))
+    steps = {a: it or 1 for a, it in zip(layout.spatial_axes, spacing or (1, 1, 1), strict=False)}
     parts = []
     for time, top, left in product(range(times), range(0, rows, side), range(0, columns, side)):
         box = {
@@ -45,8 +49,12 @@ def measure_in_blocks(
             spacing=spacing,
             per_plane=layout.per_plane,
             unit=unit,
+            channel_names=channel_names,
+            time_step=time_step,
+            time_unit=time_unit,
         )
         shifts = {"frame": time, "centroid_y": top * steps["Y"], "centroid_x": left * steps["X"]}
+        shifts["time"] = time * (time_step or 0)
         parts.append({name: it + shifts.get(name.split()[0], 0) for name, it in part.items()})
     table = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     return table if len(parts) == times else _pooled(table)
@@ -60,7 +68,7 @@ def _pooled(table: Table) -> Table:
     power = 3 if any(name.startswith("volume") for name in table) else 2
 
     def pool(name: str, column: Array) -> Array:
-        if name in ("frame", "label"):
+        if name.split()[0] in ("frame", "time", "label"):
             return np.asarray(column[firsts])
         if name.startswith("diameter"):
             return np.asarray(np.bincount(rows, column**power) ** (1 / power))

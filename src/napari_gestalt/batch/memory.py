@@ -3,18 +3,46 @@
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from math import prod
 from pathlib import Path
 
 import psutil
 
 from ..methods.axes import Layout
-from ..methods.table import METHODS
+from ..methods.table import METHODS, TILED_METHODS
 
+USE_TILES = f"use --tiled with one of {', '.join(TILED_METHODS)}"
+
+_DECODING_BYTES = 6  # For each value of a picture, with the decoder's copies.
 _LABEL_BYTES = 4
 _MASK_BYTES = 6  # NaN, which wide types can hold, makes a mask.
 _SHARE = 0.8  # The rest is for the system and other programs.
 _OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+
+
+def check_memory(method: str, layout: Layout, itemsize: int) -> None:
+    """Refuse what would fill the memory, for which the system would kill some process."""
+    needed, usable = needed_bytes(layout, method, itemsize), usable_bytes()
+    if needed <= usable:
+        return
+    ways = ["crop it"]
+    if needed_bytes(replace(layout, per_plane=True), method, itemsize) <= usable:
+        ways.append("add --per-plane")
+    ways.append("add --tiled" if method in TILED_METHODS else USE_TILES)
+    raise ValueError(
+        f"{method} needs about {-(-needed // 10**8) / 10:.1f} GB of memory for it, and can have "
+        f"{usable // 10**8 / 10:.1f} GB: {', or '.join(ways)}."
+    )
+
+
+def check_decodable(size: int) -> None:
+    """Refuse a picture of `size` values that would fill the memory."""
+    if size * _DECODING_BYTES > usable_bytes():
+        raise ValueError(
+            "A PNG or JPEG is read whole, and this one would not fit in memory: "
+            "crop it, or save it as a tiled TIFF or OME-Zarr."
+        )
 
 
 def needed_bytes(layout: Layout, method: str, itemsize: int = 2) -> int:

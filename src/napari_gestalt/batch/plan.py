@@ -3,42 +3,67 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cache
+from math import prod
 from pathlib import Path
+from typing import NamedTuple
 from unicodedata import normalize
 
-from ..files.images import is_image, sizes_in, stem_of
+from ..files.images import is_image, is_picture, positions_in, read_image, size_of, stem_of
+from ..files.replacing import is_litter
 from .job import ENDINGS, Job, Outcome, Request, quieten_readers
 from .resume import stamp_of
+
+_MOST_NAMED = 10
+
+
+class _Image(NamedTuple):
+    """An image of `size` values, whose outputs go in `folder`. `files` are all that it needs."""
+
+    path: Path
+    folder: Path
+    position: str
+    size: int
+    files: tuple[Path, ...]
+    is_alone: bool
 
 
 def plan(
     inputs: Iterable[Path], output: Path, request: Request, recursive: bool = False
 ) -> tuple[list[Job], list[Outcome]]:
-    """A job for each image in `inputs`, and the failures of those that cannot have one."""
+    """A job for each image in `inputs`, and the outcomes of all that cannot have one."""
     quieten_readers()
     output, refused = output.resolve(), list[Outcome]()
     sources: dict[Path, tuple[Path, Path]] = {}
     for given in inputs:
         try:
-            for path, folder in _sources_in(given, output, recursive):
+            for path, folder in _sources_in(given, output, recursive, refused):
                 sources.setdefault(path.resolve(), (path, folder))
         except (OSError, ValueError) as error:
             refused.append(Outcome.failure(str(given), error))
     if inside := sources.keys() & {output, *output.parents}:
         raise ValueError(f"The output folder lies in the input {inside.pop()}.")
 
+    images, stamp = _images(sources, refused), cache(stamp_of)
+    firsts = {it.path: it.folder for it in images}
+    bases = dict(zip(firsts, _bases(firsts.items()), strict=True))
     jobs: list[Job] = []
-    for (path, _), base in zip(sources.values(), _bases(sources.values()), strict=True):
+    for path, _, position, size, files, is_alone in images:
+        name, base = str(path), bases[path]
+        if not is_alone:
+            name, base = f"{path} ({position})", base.with_name(f"{base.name}.{position}")
         try:
-            jobs += _jobs_for(path, base, request)
-        except Exception as error:  # Readers raise all kinds on a broken file.
-            refused.append(Outcome.failure(str(path), error))
+            jobs.append(Job(name, _absolute(path), stamp(*files), position, size, base, request))
+        except (OSError, ValueError) as error:
+            refused.append(Outcome.failure(name, error))
 
+    read = {*sources, *(file.resolve() for image in images for file in image.files)}
+    read |= {folder for file in read for folder in file.parents}
     uses, safe = Counter(_folded(job.base) for job in jobs), []
     for job in jobs:
         if uses[_folded(job.base)] > 1:
             error_text = f"Another input would also write {job.labels.name}: rename one."
-        elif clash := sources.keys() & {job.output(it).resolve() for it in ENDINGS}:
+        elif clash := read & {job.output(it).resolve() for it in ENDINGS}:
             error_text = f"Its result would overwrite the input {clash.pop()}."
         else:
             safe.append(job)
@@ -47,34 +72,80 @@ def plan(
     return safe, refused
 
 
-def _sources_in(given: Path, output: Path, recursive: bool) -> list[tuple[Path, Path]]:
+def _sources_in(
+    given: Path, output: Path, recursive: bool, refused: list[Outcome]
+) -> list[tuple[Path, Path]]:
     """The images that a file or folder stands for, each with the folder for its outputs."""
     if not given.is_dir() or is_image(given.resolve()):
         return [(given, output)]
-    found = list(_images_in(given, output, recursive))
+    found = list(_files_in(given, output, recursive, refused))
     if not found:
-        raise ValueError("It holds no TIFF, OME-Zarr, PNG or JPEG image.")
+        raise ValueError("It holds no image of a kind that can be read.")
     return [(path, output / path.parent.relative_to(given)) for path in found]
 
 
-def _jobs_for(path: Path, base: Path, request: Request) -> Iterator[Job]:
-    source = _absolute(path)
-    sizes, stamp = sizes_in(source), stamp_of(source)
-    for position, size in sizes.items():
-        name, own = str(path), base
-        if len(sizes) > 1:
-            name, own = f"{path} ({position})", base.with_name(f"{base.name}.{position}")
-        yield Job(name, source, stamp, position, size, own, request)
-
-
-def _images_in(folder: Path, output: Path, recursive: bool) -> Iterator[Path]:
+def _files_in(
+    folder: Path, output: Path, recursive: bool, refused: list[Outcome]
+) -> Iterator[Path]:
+    skipped: dict[str, list[Path]] = {}
     for path in sorted(folder.iterdir()):
-        if path.name.startswith(".") or path.name.lower().endswith(ENDINGS):
+        if path.name.startswith(".") or path.name.lower().endswith(ENDINGS) or is_litter(path):
             continue
         if is_image(path):
             yield path
-        elif recursive and path.is_dir() and not path.is_symlink() and path.resolve() != output:
-            yield from _images_in(path, output, recursive)
+        elif not path.is_dir():
+            skipped.setdefault("not named as images", []).append(path)
+        elif path.resolve() == output:
+            continue
+        elif not recursive:
+            skipped.setdefault("folders, which need --recursive", []).append(path)
+        elif path.is_symlink():
+            skipped.setdefault("links to folders", []).append(path)
+        else:
+            yield from _files_in(path, output, recursive, refused)
+    remarks = tuple(f"Skipped ({why}): {_listed(paths)}" for why, paths in skipped.items())
+    refused.append(Outcome(str(folder), "skipped", remarks=remarks))
+
+
+def _listed(paths: list[Path]) -> str:
+    names, rest = ", ".join(it.name for it in paths[:_MOST_NAMED]), paths[_MOST_NAMED:]
+    kinds = ", ".join(sorted({f"*{it.suffix}" for it in rest})[:_MOST_NAMED])
+    return f"{names} and {len(rest)} more ({kinds})" if rest else names
+
+
+def _images(sources: dict[Path, tuple[Path, Path]], refused: list[Outcome]) -> list[_Image]:
+    """Each image once, however many files of its set are among the `sources`."""
+    images: dict[tuple[Path, str], _Image] = {}
+    covered: set[Path] = set()
+    for resolved, (path, folder) in sources.items():
+        if resolved in covered:
+            continue
+        try:
+            positions = positions_in(_absolute(path))
+        except Exception as error:  # Readers raise all kinds on a broken file.
+            refused.append(Outcome.failure(str(path), error))
+            continue
+        for position in positions:
+            try:
+                image = _image(path, folder, position, len(positions) == 1)
+            except Exception as error:
+                name = f"{path} ({position})" if len(positions) > 1 else str(path)
+                refused.append(Outcome.failure(name, error))
+                continue
+            images.setdefault((image.path.resolve(), position), image)
+            covered.update(file.resolve() for file in image.files)
+    return list(images.values())
+
+
+def _image(path: Path, folder: Path, position: str, is_alone: bool) -> _Image:
+    source = _absolute(path)
+    if is_picture(source):  # It may be too large to decode.
+        return _Image(path, folder, position, size_of(source, position), (source,), is_alone)
+    record = read_image(source, position)
+    files = record.files or (record.path or source,)
+    if files[0].resolve() != source.resolve():
+        path = path.parent / os.path.relpath(files[0], source.parent)
+    return _Image(path, folder, position, prod(record.data.shape), files, is_alone)
 
 
 def _bases(sources: Iterable[tuple[Path, Path]]) -> list[Path]:

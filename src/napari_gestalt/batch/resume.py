@@ -1,21 +1,23 @@
 """Whether labels on disk were made from this input, with these settings."""
 
 from hashlib import sha256
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
-from ..files.labels import read_settings_of
+from ..files.replacing import is_litter
 
 _SAMPLES, _SAMPLE_BYTES = 8, 4096
 _DIGITS = 16
 
 
-def stamp_of(source: Path) -> str:
-    """A digest of the size and time of a file, or of all the files in a Zarr, and of some bytes.
+def stamp_of(*sources: Path) -> str:
+    """A digest of the size and time of files, or of all those in a Zarr, and of some bytes.
 
     Images from one camera and one archive may well share both size and time.
     """
-    paths = sorted(filter(Path.is_file, source.rglob("*"))) if source.is_dir() else [source]
+    inside = (path for it in sources if it.is_dir() for path in it.rglob("*"))
+    paths = sorted(it for it in (*sources, *filterfalse(is_litter, inside)) if it.is_file())
     facts = [(it.st_size, it.st_mtime_ns) for it in map(Path.stat, paths)]
     digest = sha256(repr(facts).encode())
     (size, _), largest = max(zip(facts, paths, strict=True))
@@ -32,18 +34,14 @@ def place_of(source: Path, output: Path) -> str:
     return sha256(bytes(source.relative_to(shared))).hexdigest()[:_DIGITS]
 
 
-def is_current(labels: Path, record: dict[str, Any]) -> bool:
-    """Whether `labels` were saved with `record`; a ValueError if they are another input's."""
-    try:
-        saved = read_settings_of(labels) or {}
-    except ValueError:
-        return False
+def is_current(labels: Path, saved: dict[str, Any], record: dict[str, Any]) -> bool:
+    """Whether `labels`, made under `saved`, fit `record`; a ValueError if another input's."""
     own = record["source"]
-    earlier = saved.get("source", own)
+    earlier = saved["source"]
     # An input that was moved keeps its stamp, and one that was edited keeps its place.
     if all(earlier.get(key, own[key]) != own[key] for key in ("stamp", "place")):
         raise ValueError(
             f"{labels.name} is the result of another input: "
             "choose another folder, delete it, or use --force."
         )
-    return {**saved, "source": {**earlier, "place": own["place"]}} == record
+    return {"unit": None, **saved, "source": {**earlier, "place": own["place"]}} == record

@@ -12,10 +12,10 @@ _BAR = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
 
 class Tally:
-    """Follows `total` jobs, after the inputs that were `refused`. Failures go to stderr."""
+    """Follows `total` jobs, after the inputs `refused`. Failures and remarks go to stderr."""
 
     def __init__(self, total: int, refused: Iterable[Outcome]) -> None:
-        self.counts = {"segmented": 0, "already done": 0, "failed": 0}
+        self.counts = {"segmented": 0, "already done": 0, "kept": 0, "failed": 0}
         self._total, self._ended = total, 0
         self._shares: dict[str, float] = {}
         self._bar = tqdm(total=total, bar_format=_BAR, disable=None, leave=False, miniters=0)
@@ -43,11 +43,14 @@ class Tally:
         self._bar.close()
 
     def _tell(self, outcome: Outcome) -> None:
-        self.counts[outcome.state] += 1
-        start = "" if outcome.error else f"[{self._ended}/{self._total}] "
-        line = f"{start}{outcome.name}: {outcome.error or outcome.state}"
         with self._bar.external_write_mode():
-            click.echo(_printable(line), err=bool(outcome.error))
+            if outcome.state in self.counts:
+                self.counts[outcome.state] += 1
+                start = "" if outcome.error else f"[{self._ended}/{self._total}] "
+                line = f"{start}{outcome.name}: {outcome.error or outcome.state}"
+                click.echo(_printable(line), err=bool(outcome.error))
+            for remark in outcome.remarks:
+                click.echo(_printable(f"{outcome.name}: {remark}"), err=True)
 
 
 def _printable(text: str) -> str:

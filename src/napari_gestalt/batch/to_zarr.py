@@ -8,8 +8,7 @@ from typing import Any
 from uuid import uuid4
 from zlib import crc32
 
-from ..files.labels import LabelsFile, write_labels
-from ..files.labels_zarr import check_replaceable
+from ..files.labels import LabelsFile, check_replaceable, write_labels
 from ..files.replacing import StrPath
 from ..files.settings import Settings
 from ..methods.axes import Layout, rearrange
@@ -23,22 +22,27 @@ def segment_to_zarr(
     *,
     unit: str | None = None,
     report: Report | None = None,
+    force: bool = False,
     **saved: Any,
 ) -> None:
     """Segment `image` in tiles, on dask's current scheduler, and write the labels to `path`.
 
-    `unit` is that of the spacing in `settings`. `saved` holds fields of `LabelsFile`, such as
+    `unit` overrules that in `settings`. `saved` holds fields of `LabelsFile`, such as
     `name` and `transform`; `record` stands for its `settings`. Scratch files go beside `path`.
     """
     from .large import segment_in_tiles
 
-    check_replaceable(Path(path))  # Now, and not after hours of work.
+    if not force:
+        check_replaceable(Path(path))  # Now, and not after hours of work.
     with _scratch_for(Path(path)) as scratch:
         labels = segment_in_tiles(
             settings.method, image, settings.options, scratch, report=report, **inputs_of(settings)
         )
         layout = Layout.of(image.shape, settings.axes)
-        write_labels(path, labels_file(labels, layout, settings, unit, multiscale=True, **saved))
+        file = labels_file(
+            labels, layout, settings, unit or settings.unit, multiscale=True, **saved
+        )
+        write_labels(path, file, force)
 
 
 def inputs_of(settings: Settings) -> dict[str, Any]:
@@ -60,7 +64,7 @@ def labels_file(
     steps = dict(zip(layout.spatial_axes, settings.spacing or (), strict=False))
     described: dict[str, Any] = {
         "spacing": [steps.get(axis) for axis in axes],
-        "units": [unit if axis in steps else None for axis in axes],
+        "units": [unit if steps.get(axis) else None for axis in axes],
         "settings": record or settings.plain(),
     }
     return LabelsFile(rearrange(labels, layout.label_axes, axes), axes, **(described | saved))

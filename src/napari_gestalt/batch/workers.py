@@ -15,14 +15,16 @@ import numba
 
 from ..algorithms.kernels import thread_count
 from ..methods.axes import Layout
-from .job import Job, Outcome, run_job
+from .job import Job, Outcome
 from .memory import needed_bytes, usable_bytes
+from .outputs import run_job
 from .to_zarr import remove_scratch
 
 OnShare = Callable[[str, float], None]
 
 _ALONE = 2**25  # An image with more values keeps the cores busy, and needs the memory, by itself.
 _BRIEF = 2**22  # One image of no more values is not worth the start of another process.
+_MOST_PROCESSES = 60 if sys.platform == "win32" else sys.maxsize  # It waits on 63 handles at most.
 _TRIES = 2
 _NEWS_SECONDS = 0.2
 _DIED = "The process that worked on it died each time, perhaps for lack of memory."
@@ -74,7 +76,7 @@ class _Worker:
 
 
 def _on_processes(jobs: Sequence[Job], on_share: OnShare, most: int) -> Iterator[Outcome]:
-    count = min(most, len(jobs))
+    count = min(most, len(jobs), _MOST_PROCESSES)
     # A fork, where that is the custom, starts sooner, but dask's threads would not survive it.
     context = multiprocessing.get_context("spawn" if any(it.is_tiled for it in jobs) else None)
     waiting, deaths = deque(jobs), Counter[str]()
@@ -136,9 +138,7 @@ def _on_cluster(jobs: Sequence[Job], on_share: OnShare, address: str) -> Iterato
     try:
         from distributed import Client, KilledWorker, as_completed
     except ImportError:
-        raise ConnectionError(
-            'A cluster needs dask.distributed: pip install "napari-gestalt[distributed]"'
-        ) from None
+        raise ConnectionError("A cluster needs dask.distributed: pip install distributed") from None
     try:
         client = Client(address)
     except (OSError, ValueError) as error:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .labels_record import FORMAT, LabelsFile
-from .replacing import StrPath
+from .replacing import StrPath, is_litter
 
 __all__ = ["LabelsFile", "is_labels_file", "read_labels", "read_settings_of", "write_labels"]
 
@@ -19,11 +19,14 @@ MOST_LOADED_BYTES = 2**30
 _MODULES = {".tif": ".labels_tiff", ".tiff": ".labels_tiff", ".zarr": ".labels_zarr"}
 
 
-def write_labels(path: StrPath, file: LabelsFile) -> None:
+def write_labels(path: StrPath, file: LabelsFile, force: bool = False) -> None:
     """Save `file`. What is at `path` is replaced whole, or not at all.
 
+    Without `force`, a ValueError refuses to replace anything but labels that this saved.
     A dask array is computed once, chunk by chunk, on dask's current scheduler.
     """
+    if not force:
+        check_replaceable(Path(path))
     data = file.data
     if not hasattr(data, "transpose"):
         import dask.array as da
@@ -32,6 +35,26 @@ def write_labels(path: StrPath, file: LabelsFile) -> None:
     data = data.transpose([file.axes.index(axis) for axis in file.stored_axes])
     dtype = np.dtype("uint8" if data.dtype == bool else data.dtype.name)
     _format_of(Path(path)).write(Path(path), file, data.astype(dtype, copy=False))
+
+
+def check_replaceable(path: Path) -> None:
+    """A ValueError if writing to `path` would destroy anything but our own labels."""
+    module = _format_of(path)
+    if is_vacant(path):
+        return
+    if not is_labels_file(path):
+        raise ValueError(
+            f"{path.name} exists, and is not labels that napari-gestalt saved: choose another name."
+        )
+    if path.is_dir() and (strangers := module.strangers_in(path)):
+        raise ValueError(f"{path.name} also holds “{strangers[0]}”, which would be lost.")
+
+
+def is_vacant(path: Path) -> bool:
+    """Whether `path` holds nothing that could be lost."""
+    if path.is_dir():
+        return all(map(is_litter, path.iterdir()))
+    return not path.exists() or not path.stat().st_size
 
 
 def read_labels(path: StrPath) -> LabelsFile:

@@ -39,10 +39,11 @@ def write(path: Path, file: LabelsFile, data: Any) -> None:
             for index, level in enumerate(levels):
                 tile = [min(_TILE, -(-length // 16) * 16) for length in level.shape[-2:]]
                 tiff.write(
-                    _tiles(level, tile, dtype),
+                    # Plain ImageJ opens deflated strips, but no tiles.
+                    _planes(level, dtype) if is_flat else _tiles(level, tile, dtype),
                     shape=(prod(level.shape[:-2]), *level.shape[-2:]),
                     dtype=dtype,
-                    tile=tile,
+                    tile=None if is_flat else tile,
                     photometric="minisblack",
                     compression="zlib",
                     compressionargs={"level": 1},
@@ -117,6 +118,11 @@ def _stored_dtype(array: Any) -> np.dtype[Any]:
         f"OME-TIFF holds 32 bits, too few for labels from {min(ends)} to {max(ends)}: "
         "save them as .ome.zarr."
     )
+
+
+def _planes(array: Any, dtype: np.dtype[Any]) -> Iterator[Any]:
+    for plane in np.ndindex(array.shape[:-2]):
+        yield np.ascontiguousarray(array[(*plane, ...)], dtype)
 
 
 def _tiles(array: Any, tile: list[int], dtype: np.dtype[Any]) -> Iterator[Any]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from .labels_record import KEY, LabelsFile, parse_json
 from .pyramid import level_count, store_levels
-from .replacing import replacing_folder
+from .replacing import is_litter, replacing_folder
 
 _INDEX = "zarr.json"
 _AXIS_TYPES = {"T": "time", "C": "channel"}
@@ -17,19 +17,14 @@ _AXIS_TYPES = {"T": "time", "C": "channel"}
 
 def write(path: Path, file: LabelsFile, data: Any) -> None:
     """Save `file`, whose pixels are `data` in the stored order."""
-    check_replaceable(path)
     count = level_count(data.shape, file.multiscale)
     with replacing_folder(path, _INDEX, partial(_index, file, count)) as folder:
         store_levels(folder, data, file.stored_axes, count)
 
 
-def check_replaceable(path: Path) -> None:
-    """A ValueError if writing to `path` would destroy anything but our own labels."""
-    if path.exists() and (path.is_file() or any(path.iterdir())):
-        if read_record(path) is None:
-            raise ValueError(f"{path.name} exists, and is not labels that napari-gestalt saved.")
-        if strangers := [each.name for each in path.iterdir() if not _is_ours(each.name)]:
-            raise ValueError(f"{path.name} also holds “{strangers[0]}”, which would be lost.")
+def strangers_in(path: Path) -> list[str]:
+    """The names in our own store that we did not put there."""
+    return [it.name for it in path.iterdir() if not (_is_ours(it.name) or is_litter(it))]
 
 
 def read_record(path: Path) -> Any:
@@ -51,7 +46,7 @@ def opened(path: Path, level: int) -> Iterator[Any]:
 
 
 def _is_ours(name: str) -> bool:
-    return name == _INDEX or name.isdigit() or name.endswith(".part") or name == ".DS_Store"
+    return name == _INDEX or name.isdigit() or name.endswith(".part")
 
 
 def _attributes(path: Path) -> Any:

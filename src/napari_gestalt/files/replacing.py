@@ -3,12 +3,31 @@
 import errno
 import os
 import shutil
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
 StrPath = str | os.PathLike[str]
+
+_LITTER = ("desktop.ini", "thumbs.db", "ehthumbs.db", ".ds_store", ".directory", "@eadir", "icon\r")
+_PAUSES = (0.05, 0.1, 0.25, 0.6, 1.0)
+
+
+def is_litter(path: Path) -> bool:
+    """Whether a file manager or a file server made it, unasked."""
+    return path.name.lower() in _LITTER or path.name.startswith("._")
+
+
+def rename(source: Path, target: Path) -> None:
+    """Move `source` over `target`. Windows refuses while a virus scanner has either open."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(pause)
+    source.replace(target)
 
 
 def check_writable(folder: Path) -> None:
@@ -26,9 +45,11 @@ def replacing(path: StrPath) -> Iterator[Path]:
         yield partial
         with partial.open("r+b") as file:
             os.fsync(file.fileno())
-        partial.replace(target)
-    finally:
+    except BaseException:
         partial.unlink(missing_ok=True)
+        raise
+    with _keeping(partial, target):
+        rename(partial, target)
 
 
 @contextmanager
@@ -41,32 +62,55 @@ def replacing_folder(path: StrPath, index: str, describe: Callable[[str], str]) 
     """
     target, partial = _with_partial(path)
 
-    def point_to(folder: Path, prefix: str) -> None:
-        with replacing(folder / index) as file:
+    def point_to(prefix: str) -> None:
+        with replacing(target / index) as file:
             file.write_text(describe(prefix), "utf-8")
 
     partial.mkdir()
     try:
         yield partial
-        if not (target / index).exists():
-            point_to(partial, "")
+        (partial / index).write_text(describe(""), "utf-8")
+    except BaseException:
+        shutil.rmtree(partial, ignore_errors=True)
+        raise
+    with _keeping(partial, target):
+        if not (target.is_dir() and any(target.iterdir())):
             if target.exists():
-                target.rmdir()
-            partial.rename(target)
+                _remove(target)
+            rename(partial, target)
             return
         spare = shutil.copytree(partial, target / partial.name)
-        point_to(target, f"{spare.name}/")
+        point_to(f"{spare.name}/")
+    with suppress(OSError):  # The new content is in place: the rest only tidies up.
         for old in set(target.iterdir()) - {spare, target / index}:
-            if old.is_dir():
-                shutil.rmtree(old)
-            else:
-                old.unlink()
-        for new in list(partial.iterdir()):
-            new.rename(target / new.name)
-        point_to(target, "")
+            if not is_litter(old):
+                _remove(old)
+        for new in set(partial.iterdir()) - {partial / index}:
+            if not is_litter(new):
+                rename(new, target / new.name)
+        point_to("")
         shutil.rmtree(spare)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
+    shutil.rmtree(partial, ignore_errors=True)
+
+
+@contextmanager
+def _keeping(partial: Path, target: Path) -> Iterator[None]:
+    """Finished work that cannot take its name is left where it is, and the error says where."""
+    try:
+        yield
+    except OSError as error:
+        reason = getattr(error.__cause__ or error, "strerror", error)
+        raise OSError(
+            f"{target.name} cannot be replaced ({reason}). Is it open in another "
+            f"program? The new one is whole, as {partial}: rename it."
+        ) from error
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink()
 
 
 def _with_partial(path: StrPath) -> tuple[Path, Path]:

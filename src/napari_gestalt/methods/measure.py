@@ -1,6 +1,7 @@
 """A table of each object's size, place and brightness."""
 
 from collections.abc import Sequence
+from math import inf, prod
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..algorithms.arrays import Array
 from ..algorithms.label_sums import label_sums
 from .axes import Layout
-from .frames import Spacing
+from .frames import MOST_PIXELS, Spacing
 
 Table = dict[str, Array]
 
@@ -23,12 +24,14 @@ def measure(
     per_plane: bool = False,
     unit: str | None = None,
     channel_names: Sequence[str] | None = None,
+    time_step: float | None = None,
+    time_unit: str = "s",
 ) -> Table:
     """Measure each label but 0, in each frame.
 
     Parameters
     ----------
-    labels : integer array
+    labels : array of whole numbers
         In the image's shape less its channels. The numbers may have gaps.
     image : array, optional
         Its raw values give the means. Lazy arrays are read one frame at a time.
@@ -41,6 +44,8 @@ def measure(
         The unit of `spacing`, to name in the columns, as in "area (µm²)".
     channel_names : sequence of str, optional
         For the columns of means. By default they are colours, or numbers from 0.
+    time_step, time_unit : float and str, optional
+        The time from one frame to the next, for a column such as "time (s)" beside "frame".
 
     Returns
     -------
@@ -56,8 +61,10 @@ def measure(
     (array([1, 5]), array([0.5 , 0.25]), array([3., 9.]))
     """
     regions, pixels = _as_array(labels), None if image is None else _as_array(image)
-    if np.dtype(regions.dtype).kind not in "biu":
+    if np.dtype(regions.dtype).kind not in "biuf":
         raise ValueError(f"Labels must be whole numbers, not {regions.dtype}.")
+    if time_step is not None and not 0 < time_step < inf:
+        raise ValueError(f"time_step must be a positive number, not {time_step!r}.")
     if pixels is not None and np.dtype(pixels.dtype).kind not in "biuf":
         raise ValueError(f"An image must hold real numbers, not {pixels.dtype}.")
     layout = Layout.of((regions if pixels is None else pixels).shape, axes, per_plane)
@@ -66,6 +73,11 @@ def measure(
         raise ValueError(
             f"The labels have shape {regions.shape}, but axes {layout.axes!r} need {plain.shape}."
         )
+    if (count := prod(layout.shape_of("ZYX"))) > MOST_PIXELS:
+        raise ValueError(
+            f"One frame has {count:,} pixels, over the limit of {MOST_PIXELS:,}: "
+            "crop it, or use a coarser level."
+        )
     layout.standard_spacing(spacing)
     given = [1.0] * len(layout.spatial_axes) if spacing is None else spacing
     steps = {a: float(it) for a, it in zip(layout.spatial_axes, given, strict=True) if it}
@@ -73,7 +85,7 @@ def measure(
 
     frames = []
     for time in range(*layout.shape_of("T")):
-        own = plain.frame(regions, time)
+        own = _whole(plain.frame(regions, time))
         frames.append(label_sums(own[0], own[:0] if pixels is None else layout.frame(pixels, time)))
     names, sizes, centroids, means = map(np.concatenate, zip(*frames, strict=True))
 
@@ -83,6 +95,8 @@ def measure(
     table: Table = {}
     if "T" in layout.axes:
         table["frame"] = np.repeat(np.arange(len(frames)), [len(each.labels) for each in frames])
+        if time_step is not None:
+            table[f"time ({time_unit})"] = table["frame"] * float(time_step)
     table |= {"label": names, "pixels": sizes}
     is_solid = layout.shape_of("Z") > (1,) and not per_plane
     if is_solid and steps.keys() >= set("ZYX"):
@@ -99,6 +113,17 @@ def measure(
 
 def _as_array(array: ArrayLike) -> Any:
     return array if hasattr(array, "shape") else np.asarray(array)
+
+
+def _whole(labels: Array) -> Array:
+    """ImageJ and ilastik save labels as floats."""
+    if labels.dtype.kind != "f":
+        return labels
+    with np.errstate(invalid="ignore"):
+        whole = labels.astype(np.int64)
+    if (others := labels[whole != labels]).size:
+        raise ValueError(f"Labels must be whole numbers, but these hold {others[0]:g}.")
+    return whole
 
 
 def _mean_columns(layout: Layout, names: Sequence[str] | None) -> list[str]:

@@ -1,0 +1,187 @@
+"""Bringing one image's outputs up to date, without losing what a user made of them."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import fields
+from functools import cached_property, partial
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from ..files.images import is_picture, read_image
+from ..files.labels import is_vacant, read_labels, read_settings_of, write_labels
+from ..files.replacing import check_writable, rename
+from ..files.settings import Settings
+from ..methods.report import Report
+from .job import OUTDATED, OVERLAY, TABLE, Job, Outcome, State, quieten_readers
+from .ledger import Ledger, digest_of
+from .memory import check_decodable
+from .resume import is_current, place_of
+from .subject import Subject
+from .to_zarr import labels_file, segment_to_zarr
+
+_VERSION = version("napari-gestalt")
+_NOT_EVEN_IN_TILES = "There is not enough memory, even in tiles: crop it, or allow it 2 GB or more."
+_WAYS = "rename it, or use --force."
+
+
+def run_job(job: Job, on_share: Callable[[float], None] | None = None) -> Outcome:
+    """Write whichever outputs are missing or out of date. It may safely be run again."""
+    quieten_readers()
+    try:
+        return _Outputs(job).update(Report(on_share and (lambda _, share: on_share(share))))
+    except Exception as error:  # Whatever is wrong with one file, the others go on.
+        if isinstance(error, MemoryError) and job.is_tiled:
+            return Outcome(job.name, "failed", _NOT_EVEN_IN_TILES)
+        return Outcome.failure(job.name, error)
+
+
+class _Outputs:
+    """A file is the command's own if the ledger vouches for it, or if making it again gives it."""
+
+    def __init__(self, job: Job) -> None:
+        self._job, self._ledger, self._remarks = job, Ledger(job.base), list[str]()
+        place = place_of(job.source, job.base)
+        source = {"place": place, "position": job.position, "stamp": job.stamp}
+        self._record = {**job.request.settings.plain(), "source": source, "version": _VERSION}
+        self._saved: dict[str, Any] = {}
+        with suppress(ValueError):
+            self._saved = read_settings_of(job.labels) or {}
+
+    def update(self, report: Report) -> Outcome:
+        job, request, state = self._job, self._job.request, self._state()
+        is_asked = {TABLE: request.csv, OVERLAY: request.overlay}
+        own = []
+        for ending, path in ((it, job.output(it)) for it in is_asked):
+            if not (is_asked[ending] or state == "segmented") or not path.exists():
+                continue
+            if self._is_own_extra(ending):
+                own.append(ending)
+            elif not (is_asked[ending] and request.force):
+                is_asked[ending] = False
+                self._remarks.append(
+                    f"{path.name} is kept, and may not match the labels. It was edited, or is "
+                    f"another program's: {_WAYS}"
+                )
+        labels = self._segment(report, own) if state == "segmented" else None
+        for ending in is_asked:
+            path = job.output(ending)
+            is_stale = path.exists() and self._ledger.basis(path) != self._basis
+            if is_asked[ending] and (is_stale or not path.exists() or request.force):
+                labels = self._subject.labels_at(job.labels) if labels is None else labels
+                _writer(self._subject, ending)(path, labels)
+                self._ledger.note(path, self._basis)
+            elif is_stale and self._ledger.vouches_for(path):
+                flag = "--csv" if ending == TABLE else "--overlay"
+                self._remarks.append(f"{path.name} is out of date: add {flag}.")
+        for outdated in map(job.output, OUTDATED.values()):
+            if self._ledger.vouches_for(outdated):
+                outdated.unlink()
+        return Outcome(job.name, state, remarks=tuple(self._remarks))
+
+    def _state(self) -> State:
+        """What becomes of the labels."""
+        path = self._job.labels
+        if self._job.request.force or is_vacant(path):
+            return "segmented"
+        has_record = "source" in self._saved  # Other programs drop it as they save.
+        saved = self._saved if has_record else self._ledger.basis(path)
+        if saved is None:
+            raise ValueError(f"{path.name} is kept, as it is no result of this command: {_WAYS}")
+        if is_current(path, saved, self._record) and has_record:
+            return "already done"
+        if self._ledger.vouches_for(path) or (has_record and self._are_own_labels()):
+            return "segmented"
+        self._remarks.append(f"{path.name} is kept, as it may hold corrections: {_WAYS}")
+        return "kept"
+
+    def _segment(self, report: Report, own: list[str]) -> Any:
+        """Write the labels in place of those that the `own` extras show. None, if in tiles."""
+        job, subject, labels = self._job, self._subject, None
+        name, force = f"{job.base.name} {subject.settings.method}", job.request.force
+        saved = {"record": self._record, "name": name, **subject.geometry}
+        if job.is_tiled:
+            segment_to_zarr(
+                subject.pixels, subject.settings, job.labels, report=report, force=force, **saved
+            )
+        else:
+            labels = subject.segment(report)
+            file = labels_file(labels, subject.layout, subject.settings, None, **saved)
+            write_labels(job.labels, file, force)
+        self._ledger.note(job.labels, self._record)
+        # These must not pass for those of the new labels, nor be lost if the rest fails.
+        for ending in own:
+            outdated = job.output(OUTDATED[ending])
+            if not outdated.exists() or self._ledger.vouches_for(outdated):
+                rename(job.output(ending), outdated)
+                self._ledger.note(outdated)
+            else:
+                job.output(ending).unlink()
+        self._remarks += subject.remarks
+        return labels
+
+    @cached_property
+    def _basis(self) -> dict[str, Any]:
+        """All that a table or an overlay depends on."""
+        return {**self._record, "source": self._job.stamp, "labels": digest_of(self._job.labels)}
+
+    @cached_property
+    def _subject(self) -> Subject:
+        job = self._job
+        if is_picture(job.source):
+            check_decodable(job.size)
+        job.base.parent.mkdir(parents=True, exist_ok=True)
+        check_writable(job.base.parent)  # Now, and not after the work.
+        image = read_image(job.source, job.position)
+        return Subject(image, job.request.settings, job.is_lazy)
+
+    @cached_property
+    def _earlier(self) -> Subject:
+        """The image under the settings that the labels record."""
+        names = {each.name for each in fields(Settings)} & self._saved.keys()
+        settings = Settings(**{name: self._saved[name] for name in names})
+        job = self._job
+        return Subject(read_image(job.source, job.position), settings, job.is_lazy)
+
+    @cached_property
+    def _remade(self) -> Any:
+        """The labels as they were before any correction, unless that takes tiles."""
+        return None if self._job.is_tiled else self._earlier.segment()
+
+    def _are_own_labels(self) -> bool:
+        with suppress(ValueError):
+            file = read_labels(self._job.labels)
+            # Only napari's writer leaves an affine.
+            if not ("affine" in file.transform or file.classes or file.features):
+                return self._remade is not None and np.array_equal(file.data, self._remade)
+        return False
+
+    def _is_own_extra(self, ending: str) -> bool:
+        path = self._job.output(ending)
+        if self._ledger.vouches_for(path):
+            return True
+        if "source" not in self._saved or not path.is_file():
+            return False
+        with suppress(ValueError), TemporaryDirectory() as folder:
+            trial, writers = Path(folder, "trial"), [_writer(self._earlier, ending)]
+            if ending == TABLE and "unit" not in self._saved:  # As the first version wrote it.
+                writers.append(partial(self._earlier.write_table, named=False))
+            for labels in self._labels_shown_by(path):
+                for write in writers:
+                    write(trial, labels)
+                    if digest_of(trial) == digest_of(path):
+                        return True
+        return False
+
+    def _labels_shown_by(self, path: Path) -> Iterator[Any]:
+        """Those that the command may have made `path` from, with no word in the ledger."""
+        yield self._earlier.labels_at(self._job.labels)
+        if path not in self._ledger and self._remade is not None:
+            yield self._remade
+
+
+def _writer(subject: Subject, ending: str) -> Callable[[Path, Any], None]:
+    return subject.write_table if ending == TABLE else subject.write_overlay
