@@ -307,21 +307,22 @@ def test_a_slide_and_its_pyramid(tmp_path):
 
 
 def test_lsm(tmp_path):
+    pixels = STACK[:, [0, 1, 0]]
     info = np.zeros((), tifffile.TIFF.CZ_LSMINFO)
     stated = {"MagicNumber": 0x0400494C, "StructureSize": info.nbytes, "DimensionX": 30}
-    stated |= {"DimensionY": 20, "DimensionZ": 3, "DimensionChannels": 2, "DimensionTime": 1}
+    stated |= {"DimensionY": 20, "DimensionZ": 3, "DimensionChannels": 3, "DimensionTime": 1}
     stated |= {"DimensionP": 2, "VoxelSizeX": 5e-7, "VoxelSizeY": 5e-7, "VoxelSizeZ": 2e-6}
     for name, value in stated.items():
         info[name] = value
     how = {"metadata": None, "planarconfig": "separate", "photometric": "minisblack"}
     with tifffile.TiffWriter(tmp_path / "a.lsm") as file:
-        for planes in STACK:
+        for planes in pixels:
             file.write(planes, extratags=[(34412, "B", info.nbytes, info.tobytes())], **how)
             file.write(planes[:, ::5, ::5], subfiletype=1, **how)
     assert positions_in(tmp_path / "a.lsm") == ["pos0", "pos1"]
     image = read_image(tmp_path / "a.lsm", "pos1")
     assert (image.layout.axes, image.spacing, image.unit) == ("ZCYX", (2, 0.5, 0.5), "µm")
-    assert np.array_equal(image.data, STACK[3:])
+    assert np.array_equal(image.data, pixels[3:])
 
 
 def test_an_animated_png_never_passes_for_its_first_frame(tmp_path):

@@ -16,7 +16,8 @@ def ome(uuid, body):
 def described(runs, z=1, t=1, c=1, size=0.5, name=""):
     return (
         f'<Image Name="{name}"><Pixels DimensionOrder="XYCZT" SizeX="30" SizeY="20" SizeZ="{z}" '
-        f'SizeC="{c}" SizeT="{t}" PhysicalSizeX="{size}" PhysicalSizeY="{size}">{runs}</Pixels></Image>'
+        f'SizeC="{c}" SizeT="{t}" PhysicalSizeX="{size}" PhysicalSizeY="{size}">'
+        f"{runs}</Pixels></Image>"
     )
 
 

@@ -51,7 +51,8 @@ def test_lif(tmp_path):
     _, z, c, y, x = PIXELS.strides
     channels = "".join(
         f'<ChannelDescription DataType="0" ChannelTag="0" Resolution="16" Min="0" Max="1" Unit="" '
-        f'NameOfMeasuredQuantity="" LUTName="{name}" IsLUTInverted="0" BytesInc="{n * c}" BitInc="0"/>'
+        f'NameOfMeasuredQuantity="" LUTName="{name}" IsLUTInverted="0" BytesInc="{n * c}" '
+        'BitInc="0"/>'
         for n, name in enumerate(["Green", "Magenta"])
     )
     axes = [(1, 32, 5e-7, x), (2, 20, 5e-7, y), (3, 3, -2e-6, z), (10, 2, 1, PIXELS.strides[0])]

@@ -214,7 +214,7 @@ def _name(files: list[Path], is_one_of_many: bool) -> str:
     if _is_companion(files[0]):
         return "" if is_one_of_many else stem_of(files[0])
     stems = [stem_of(file) for file in files]
-    shared = commonprefix(stems)
+    shared = commonprefix(stems)  # noqa: RUF071 (These are names, not paths.)
     # "stack_z00" and "stack_z01" share the start of a counter, which is no part of the name.
     stem = shared if shared in stems else re.sub(r"(?i)([ _.-]+[zct]p?)?[ _.-]*\d*$", "", shared)
     return stem or stems[0]

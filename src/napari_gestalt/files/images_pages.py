@@ -22,11 +22,11 @@ _COLOUR = (tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.YCBCR)
 class Pages:
     """A parsed TIFF. It is open only while it is read, so that it can be kept at no cost."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, **flags: Any) -> None:
         self.path, self._stamp, self._readers = path, stamp_of(path), 0
-        self.lock = RLock()
+        self._lock = RLock()
         # tifffile would open every file of a set, and make one series of all its positions.
-        with tifffile.TiffFile(path, is_mmstack=False, is_ome=False) as tiff:
+        with tifffile.TiffFile(path, is_mmstack=False, is_ome=False, **flags) as tiff:
             self.tiff: Any = tiff
             self.count = len(tiff.pages)
             # tifffile makes do with the pages that are left of a file, which would pass unnoticed.
@@ -40,13 +40,13 @@ class Pages:
         """The TiffFile, open until its last reader is done."""
         if stamp_of(self.path) != self._stamp:
             raise ValueError(f"{self.path.name} has changed since it was opened: open it again.")
-        with self.lock:
+        with self._lock:
             self.tiff.filehandle.open()
             self._readers += 1
         try:
             yield self.tiff
         finally:
-            with self.lock:
+            with self._lock:
                 self._readers -= 1
                 if not self._readers:
                     self.tiff.filehandle.close()

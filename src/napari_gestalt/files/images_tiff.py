@@ -34,16 +34,14 @@ def tiff_images(path: Path) -> Images:
 def _series_in(path: Path) -> Images:
     pages = pages_of(path)
     with pages.parsing() as tiff:
-        every = tiff.series
-        if not every:
-            raise ValueError("It is cut short or damaged.")
-        if tiff.is_shaped and len(every) == pages.count > 1:
+        if tiff.is_shaped and len(tiff.series) == pages.count > 1:
             # Pages that were appended one by one are a stack, not a series each.
-            alike = [it for it in every if (it.shape, it.dtype) == (every[0].shape, every[0].dtype)]
-            if len(alike) == len(every):
-                every = [tifffile.TiffPageSeries([it[0] for it in every], kind="generic")]
+            pages = Pages(path, is_shaped=False)
+    with pages.parsing() as tiff:
+        if not tiff.series:
+            raise ValueError("It is cut short or damaged.")
         images = {}
-        for number, series in enumerate(every):
+        for number, series in enumerate(tiff.series):
             if number and (series.keyframe.is_reduced or series.name.lower() in NOT_SPECIMENS):
                 continue
             image = _image(pages, series)
