@@ -66,6 +66,8 @@ def main(arguments: list[str]) -> int:
         screenshot = ["--screenshot", "demo.png"] if virtual_screen else []
         command = [str(PYTHON), "-m", "napari_gestalt.demo", *screenshot, *extra]
     variables = dict(os.environ)
+    # The binding of the extra "qt", unless another is asked for. pytest-qt must take the same.
+    variables["PYTEST_QT_API"] = variables.setdefault("QT_API", "pyside6")
     if virtual_screen:
         command = ["xvfb-run", "-a", "-s", "-screen 0 1600x1000x24", *command]
         # On a Wayland desktop, Qt and OpenGL would pass the virtual screen by.
@@ -124,7 +126,8 @@ def prepare_environment() -> None:
         base_python = getattr(sys, "_base_executable", sys.executable)
         subprocess.check_call([base_python, "-m", "venv", "--clear", str(ENVIRONMENT)])
     STAMP.write_text(UNFINISHED)
-    subprocess.check_call([str(PYTHON), "-m", "pip", "install", "-q", "-e", ".[qt,test]"], cwd=ROOT)
+    project = ".[formats,qt,test]"
+    subprocess.check_call([str(PYTHON), "-m", "pip", "install", "-q", "-e", project], cwd=ROOT)
     STAMP.write_text(wanted)
 
 

@@ -19,6 +19,8 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
+from .closing import delete_when_closed
+
 _LABEL_WIDTH = 120
 _CONTROL_WIDTH = 160
 _SCROLL_BAR_WIDTH = 24
@@ -89,8 +91,10 @@ def set_tip(widget: QWidget, text: str) -> None:
 
 
 def show_below(viewer: Any, widget: QWidget, name: str) -> None:
-    """Show `widget` in a dock under the canvas. napari's close button takes it out again."""
-    dock = widget.parentWidget() or viewer.window.add_dock_widget(widget, name=name, area="bottom")
+    """Show `widget` in a dock under the canvas. Closing the dock deletes it."""
+    if (dock := widget.parentWidget()) is None:
+        dock = viewer.window.add_dock_widget(widget, name=name, area="bottom")
+        delete_when_closed(widget)
     dock.show()
     widget.show()
 

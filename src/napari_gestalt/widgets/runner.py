@@ -4,6 +4,7 @@ import logging
 import math
 import threading
 import time
+import weakref
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from typing import Any
@@ -80,7 +81,7 @@ event.register("numba:compile", _compiler)
 
 
 class Runner(QObject):
-    """One job at a time, heard of on the GUI thread. It stops when its parent is destroyed."""
+    """One job at a time, heard of on the GUI thread. It stops when its panel is closed."""
 
     progressed = Signal(str, float)
     returned = Signal(object)
@@ -88,10 +89,9 @@ class Runner(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        # At most one. A list, because the slot below must not refer to the dying object.
-        jobs: list[Job] = []
-        self._jobs = jobs
-        self.destroyed.connect(lambda: _drop(jobs))
+        self._jobs: list[Job] = []  # At most one. A list, which can outlive this object.
+        # Not `destroyed`: the garbage collector empties a slot before Qt gets to call it.
+        weakref.finalize(self, _drop, self._jobs)
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._poll)
 

@@ -6,6 +6,8 @@ from qtpy.QtGui import QMouseEvent
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication
 
+from napari_gestalt.widgets.closing import is_open
+
 LEFT, NONE = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
 PLAIN, CTRL = Qt.KeyboardModifier.NoModifier, Qt.KeyboardModifier.ControlModifier
 SHIFT = Qt.KeyboardModifier.ShiftModifier
@@ -41,7 +43,7 @@ class User:
         self.viewer.reset_view()
 
     def wait(self):
-        self.qtbot.waitUntil(lambda: not self.panel.busy, timeout=180_000)
+        self.qtbot.waitUntil(lambda: not (is_open(self.panel) and self.panel.busy), timeout=180_000)
 
     def press(self, name):
         QTest.mouseClick(self.panel.controls.buttons[name], LEFT)
