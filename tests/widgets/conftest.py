@@ -6,8 +6,14 @@ import numpy as np
 import pytest
 
 from napari_gestalt.methods.table import METHODS
+from napari_gestalt.widgets import recovery
 
 FIRST_RUN_MS = 180_000  # The first run compiles.
+
+
+@pytest.fixture(autouse=True)
+def _no_offer_of_other_tests_labels(monkeypatch):
+    monkeypatch.setattr(recovery, "_has_offered", True)
 
 
 @pytest.fixture

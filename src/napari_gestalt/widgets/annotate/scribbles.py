@@ -15,6 +15,7 @@ from ...algorithms.spread import Spreader
 from ...methods.axes import rearrange
 from ...methods.propagate import spreader_for
 from ..grid import Grid
+from ..recovery_watcher import release
 from ..runner import Runner
 from .editor import Editor, Watcher
 from .overlays import add_overlay, colours_of, move_overlay, remove_overlay
@@ -131,6 +132,7 @@ class Scribbles(QObject):
         with self._editor.step(layer):
             self._editor.write(target, pixels, labels[pixels])
         accepted[place] = labels * is_free
+        release(self.strokes)
         return f"Filled {len(pixels[0]):,} pixels." + f" {kept:,} kept their labels." * bool(kept)
 
     def _hide(self) -> None:
