@@ -15,6 +15,7 @@ from commands import COMMAND, IMAGE, labels_in, listed, run
 from scipy import ndimage
 
 import napari_gestalt as gestalt
+from napari_gestalt.batch import workers as pool
 
 
 def nuclei(side, seed=0):
@@ -148,3 +149,13 @@ def test_workers_start_from_a_process_that_has_used_numbas_threads():
     command = [sys.executable, "-c", script, "superpixels", "in", "-o", "out"]
     subprocess.run(command, check=True, env={**os.environ, "NUMBA_NUM_THREADS": "2"})
     assert len(listed()) == 2
+
+
+def test_no_more_processes_start_than_the_system_can_wait_on(monkeypatch):
+    real, handles = pool.wait, []
+    for name in "bcd":
+        tifffile.imwrite(f"in/{name}.tif", IMAGE)
+    monkeypatch.setattr(pool, "_MOST_PROCESSES", 2)
+    monkeypatch.setattr(pool, "wait", lambda pipes: handles.append(len(pipes)) or real(pipes))
+    run("superpixels in -o out --jobs 100")
+    assert (max(handles), len(listed())) == (2, 4)

@@ -42,6 +42,7 @@ def test_version_1_opens_also_as_windows_saves_it(text, tmp_path):
         ("12", '"12"', "size must be a number"),
         ("12", "12,5", "line 7"),
         ("dbscan", "dbsacn", "Did you mean “dbscan”"),
+        ("dbscan", "DBSCAN", "Did you mean “dbscan”"),
         ("method", "metod", "Is “metod” meant"),
         ("true", '"no"', "per_plane must be True or False"),
         ("[2, 0.5, 0.5]", "2", "spacing must be a list"),

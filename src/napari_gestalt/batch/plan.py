@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
 
-from ..files.images import is_image, is_picture, positions_in, read_image, size_of, stem_of
+from ..files.images import is_image, positions_in, read_image, stem_of
 from ..files.replacing import is_litter
 from .job import ENDINGS, Job, Outcome, Request, quieten_readers
 from .resume import stamp_of
@@ -139,8 +139,6 @@ def _images(sources: dict[Path, tuple[Path, Path]], refused: list[Outcome]) -> l
 
 def _image(path: Path, folder: Path, position: str, is_alone: bool) -> _Image:
     source = _absolute(path)
-    if is_picture(source):  # It may be too large to decode.
-        return _Image(path, folder, position, size_of(source, position), (source,), is_alone)
     record = read_image(source, position)
     files = record.files or (record.path or source,)
     if files[0].resolve() != source.resolve():

@@ -191,6 +191,6 @@ def _parse(values: dict[str, Any]) -> Settings:
 
 def _check_known(kind: str, name: object, known: Collection[str]) -> None:
     if not isinstance(name, str) or name not in known:
-        near = get_close_matches(str(name), known, 1)
+        near = get_close_matches(str(name).lower(), known, 1)
         hint = f"Did you mean “{near[0]}”?" if near else f"There are: {', '.join(known)}."
         raise ValueError(f"“{name}” is not a known {kind}. {hint}")
