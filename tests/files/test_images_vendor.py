@@ -52,8 +52,9 @@ def test_lif(tmp_path):
     channels = "".join(
         f'<ChannelDescription DataType="0" ChannelTag="0" Resolution="16" Min="0" Max="1" Unit="" '
         f'NameOfMeasuredQuantity="" LUTName="{name}" IsLUTInverted="0" BytesInc="{n * c}" '
-        'BitInc="0"/>'
-        for n, name in enumerate(["Green", "Magenta"])
+        f'BitInc="0"><ChannelProperty><Key>DyeName</Key><Value>Leica/{dye}</Value>'
+        "</ChannelProperty></ChannelDescription>"
+        for n, (name, dye) in enumerate([("Green", "EGFP"), ("Magenta", "Cy5")])
     )
     axes = [(1, 32, 5e-7, x), (2, 20, 5e-7, y), (3, 3, -2e-6, z), (10, 2, 1, PIXELS.strides[0])]
     dimensions = "".join(
@@ -70,7 +71,7 @@ def test_lif(tmp_path):
     header = struct.pack("<IIBI", 0x70, 2 * len(xml) + 5, 0x2A, len(xml)) + xml.encode("utf-16-le")
     block = struct.pack("<IIBQBI", 0x70, 16, 0x2A, PIXELS.nbytes, 0x2A, 1) + b"M\0"
     (tmp_path / "a.lif").write_bytes(header + block + PIXELS.tobytes())
-    image = check_second(tmp_path / "a.lif", ())
+    image = check_second(tmp_path / "a.lif", ("EGFP", "Cy5"))
     assert (image.name, image.channel_colours) == ("Scan tile 1", ("#00ff00", "#ff00ff"))
 
 

@@ -12,12 +12,15 @@ from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
-from PIL import ImageColor
 
 from .images_pixels import BLOCK, Box, Pixels, by_planes, per_file
 from .images_record import ImageRecord, Images, channels_of, colour_of, interval_of, steps_of
 
 _CZI_TYPES = {"8": "u1", "24": "u1", "16": "u2", "48": "u2", "32Float": "f4", "96Float": "f4"}
+_LIF_COLOURS = {
+    "red": "#ff0000", "green": "#00ff00", "blue": "#0000ff", "cyan": "#00ffff",
+    "magenta": "#ff00ff", "yellow": "#ffff00", "gray": "#ffffff",
+}  # fmt: skip
 _Read = Callable[[Any, dict[str, int], Box], Any]
 
 
@@ -134,7 +137,7 @@ def _czi_images(czi: Any) -> Iterator[_Maker]:
     within = "Metadata/Information/Image/Dimensions"
     times = (notes.findtext(f"{within}/T/Positions/List/Offsets") or "").split()
     interval: Any = notes.findtext(f"{within}/T/Positions/Interval/Increment")
-    facts |= interval_of(np.median(np.diff(np.double(times))) if times[1:] else interval, "s")
+    facts |= interval_of(np.median(np.diff(np.array(times, float))) if times[1:] else interval, "s")
     bounds = czi.total_bounding_box
     outer = {
         axis: bounds[axis][1]
@@ -186,25 +189,28 @@ def _lif_images(lif: Any) -> Iterator[_Maker]:
         if image.is_flim:  # Photon counts, which liffile does not decode.
             continue
         sizes, described = dict(image.sizes), image.xml_element.find("Data/Image/ImageDescription")
-        step = {axis: abs(it[1] - it[0]) for axis, it in image.coords.items() if len(it) > 1}
+        places = {axis: image.coords.get(axis, ()) for axis in "TZYX"}
+        step = {axis: abs(it[1] - it[0]) for axis, it in places.items() if len(it) > 1}
         units = {it.get("DimID"): it.get("Unit") for it in described.iter("DimensionDescription")}
         metres = [
             step.get(axis, 0) * (units.get(n) == "m") for axis, n in zip("XYZ", "123", strict=True)
         ]
         facts = steps_of("XYZ", metres, ["m"] * 3, to="µm")
         facts |= interval_of(step.get("T"), units.get("4") or "")
-        tables = [it.get("LUTName", "").lower() for it in described.iter("ChannelDescription")]
-        colours = [{"green": "#00ff00", "gray": "#ffffff"}.get(it, it) for it in tables]
-        colours = [
-            colour_of(ImageColor.getrgb(it)) if it in ImageColor.colormap else it for it in colours
-        ]
-        facts |= channels_of(sizes.get("C", 1), (), colours)
+        facts |= _lif_channels(described, sizes.get("C", 1))
         inner = "".join(list(sizes)[-3 if "S" in sizes else -2 :])
         tiles = [{"M": n} for n in range(sizes.pop("M"))] if "M" in sizes else [{}]
         for tile in tiles:
             name = f"{image.name} tile {tile['M']}" if tile else image.name
             reader = partial(read, number, tile)
             yield partial(_record, sizes, image.dtype, inner, reader, name=name, **facts)
+
+
+def _lif_channels(described: Any, count: int) -> dict[str, Any]:
+    channels = sorted(described.iter("ChannelDescription"), key=lambda it: int(it.get("BytesInc")))
+    dyes = [it.findtext("ChannelProperty[Key='DyeName']/Value", "") for it in channels]
+    colours = [_LIF_COLOURS.get(it.get("LUTName", "").lower(), "") for it in channels]
+    return channels_of(count, [dye.removeprefix("Leica/") for dye in dyes], colours)
 
 
 def _dv_images(dv: Any) -> Iterator[_Maker]:
