@@ -24,6 +24,9 @@ contributions:
     - id: napari-gestalt.compare
       title: Compare
       python_name: napari_gestalt.widgets:ComparePanel
+    - id: napari-gestalt.recover
+      title: Recover labels
+      python_name: napari_gestalt.widgets.recovery:RecoverPanel
     - id: napari-gestalt.sample_photo
       title: Coffee (photo)
       python_name: napari_gestalt.samples:photo
@@ -52,11 +55,13 @@ contributions:
       title: Save labels as OME-Zarr
       python_name: napari_gestalt.widgets.saving:write_zarr
     - id: napari-gestalt.get_reader
-      title: Open saved labels
-      python_name: napari_gestalt.widgets.saving:get_reader
+      title: Open images and labels
+      python_name: napari_gestalt.widgets.opening:get_reader
   readers:
     - command: napari-gestalt.get_reader
-      filename_patterns: ["*.ome.tif", "*.ome.tiff", "*.ome.zarr"]
+      filename_patterns:
+        ["*.tif", "*.tiff", "*.btf", "*.tf8", "*.svs", "*.lsm", "*.companion.ome", "*.zarr",
+         "*.png", "*.jpg", "*.jpeg", "*.nd2", "*.czi", "*.lif", "*.dv"]
       accepts_directories: true
   writers:
     - command: napari-gestalt.write_tiff
@@ -82,6 +87,8 @@ contributions:
       display_name: Annotate
     - command: napari-gestalt.compare
       display_name: Compare
+    - command: napari-gestalt.recover
+      display_name: Recover labels
   menus:
     napari/layers/segment:
       - command: napari-gestalt.superpixels

@@ -70,8 +70,9 @@ def make(viewer, qtbot):
         panel = kind(viewer)
         qtbot.addWidget(getattr(panel, "native", panel))
         if mask is not None:
+            layer = viewer.add_image(mask)
             panel.inputs.image.value = viewer.layers[0]
-            panel.inputs.mask_layer.value = viewer.add_image(mask)
+            panel.inputs.mask_layer.value = layer
         return panel
 
     return make_panel

@@ -118,13 +118,13 @@ def test_axes_and_pixel_size_are_shown_and_can_be_corrected(viewer, open_panel, 
     image = viewer.add_image(stack, scale=(2, 500, 500), units=("um", "nm", "nm"))
     panel = open_panel("Superpixels")
     inputs = panel.inputs
-    assert (inputs.axes.value, inputs.spacing.value) == ("ZYX", "2000, 500, 500")
+    assert (inputs.axes.value, inputs.spacing.value) == ("ZYX", "2000, 500, 500 nm")
     assert panel.form.rows["size"].label.text() == "Size (nm)"
     image.scale = (3, 500, 500)
-    assert inputs.spacing.value == "3000, 500, 500"
+    assert inputs.spacing.value == "3000, 500, 500 nm"
 
     inputs.axes.value = "tyx"
-    assert inputs.spacing.value == "500, 500"
+    assert inputs.spacing.value == "500, 500 nm"
     assert "6 frames" in inputs.reading.text()
     inputs.spacing.value = "1, 3"
     viewer.add_points(ndim=3).name = "corrections outlast other layers"
@@ -144,7 +144,7 @@ def test_a_lazy_pyramid_is_read_off_the_gui_thread(viewer, open_panel, press_run
     huge = da.zeros((60 * 512, 80 * 512), dtype=discs.dtype, chunks=1024)
     viewer.add_image([huge, lazy, discs[::2, ::2]], contrast_limits=(0, 3000), visible=False)
     panel = open_panel("Superpixels")
-    assert (panel.inputs.level.value, panel.inputs.spacing.value) == (1, "512, 512")
+    assert (panel.inputs.level.value, panel.inputs.spacing.value) == (1, "512, 512 px")
     readers.clear()
     with da.core.config.set(scheduler="synchronous"):
         layer = press_run(panel)
@@ -153,10 +153,11 @@ def test_a_lazy_pyramid_is_read_off_the_gui_thread(viewer, open_panel, press_run
     np.testing.assert_array_equal(layer.data, gestalt.superpixels(discs))
 
     panel.inputs.spacing.value = "3"
+    panel.inputs.spacing.native.editingFinished.emit()
     panel.inputs.level.value = 2
-    assert panel.inputs.spacing.value == "6, 6"
+    assert panel.inputs.spacing.value == "6, 6 µm"
     assert press_run(panel) is layer
-    np.testing.assert_array_equal(layer.scale, (1024, 1024))
+    np.testing.assert_array_equal(layer.scale, (6, 6))
     panel.inputs.level.value = 0
     press_run(panel)
     assert "coarser level" in message(panel)
@@ -169,7 +170,7 @@ def test_mistakes_are_one_sentence_in_the_panel(viewer, open_panel, press_run, d
     viewer.add_image(discs)
     for control, text, cause in [
         (panel.inputs.axes, "ZYX", "3 dimensions"),
-        (panel.inputs.spacing, "1, wide", "Pixel size"),
+        (panel.inputs.spacing, "1, wide", "pixel size"),
         (panel.inputs.spacing, "0", "positive"),
         (panel.inputs.spacing, "2,5", "point for decimals"),
         (panel.form.controls["count"], "many", "whole number"),

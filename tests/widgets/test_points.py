@@ -49,15 +49,16 @@ def test_points_are_cut_where_they_are_drawn(viewer, panel, press_run):
 def test_running_again_updates_the_layer_until_it_is_edited(viewer, panel, press_run):
     source = open_sample(viewer, "blocks")
     first = press_run(panel)
-    first.name = "renamed"
     source.add([[5, 1]])
     panel.form.set_values({"count": 3})
     assert press_run(panel) is first
-    assert (first.name, len(first.data), first.features["part"].max()) == ("renamed", 91, 3)
+    assert (len(first.data), first.features["part"].max()) == (91, 3)
     assert len(np.unique(first.face_color, axis=0)) == 3
     first.add([[0, 0]])
     assert press_run(panel) is not first
     assert (len(viewer.layers), len(first.data)) == (3, 92)
+    (second := panel.result).name = "renamed"
+    assert press_run(panel) is not second
 
 
 def test_missing_or_moved_points_are_reported(viewer, panel, press_run, finish):

@@ -13,7 +13,7 @@ from qtpy.QtWidgets import QFileDialog
 from napari_gestalt.files.labels import LabelsFile, read_labels, write_labels
 from napari_gestalt.widgets.classes import classes_of, set_classes
 from napari_gestalt.widgets.grid import Grid
-from napari_gestalt.widgets.saving import get_reader, write_tiff
+from napari_gestalt.widgets.saving import write_tiff
 
 DATA = np.arange(5 * 6 * 7, dtype=np.int32).reshape(5, 6, 7)
 
@@ -120,10 +120,11 @@ def test_a_batch_result_opens_with_its_pixel_size(path):
     assert read_labels(path).axes == "TYX"
 
 
-def test_files_of_others_are_left_to_other_readers(tmp_path):
+def test_saving_onto_an_image_is_refused(tmp_path):
     tifffile.imwrite(tmp_path / "image.ome.tif", DATA)
-    assert get_reader(str(tmp_path / "image.ome.tif")) is None
-    assert get_reader(str(tmp_path)) is None
+    with pytest.raises(OSError, match="not labels"):
+        Labels(DATA * 0).save(str(tmp_path / "image.ome.tif"))
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "image.ome.tif"), DATA)
 
 
 def test_a_completed_name_replaces_nothing(tmp_path):

@@ -31,8 +31,9 @@ def test_loaded_settings_and_the_script_repeat_a_run(
     panel = open_panel(widget)
     defaults = panel.forms[method].values()
     panel.method.value = method
-    panel.form.set_values(options)
     panel.inputs.spacing.value = "1, 0.5"
+    panel.inputs.spacing.native.editingFinished.emit()
+    panel.form.set_values(options)
     expected = press_run(panel).data.copy()
     assert np.array_equal(run_script(panel, viewer), expected)
     panel.settings.save(str(tmp_path / "s.toml"))
@@ -61,15 +62,14 @@ def test_the_script_cuts_points_where_they_are_drawn(viewer, open_panel, press_r
     assert np.array_equal(press_run(panel).features["part"], run_script(panel, viewer))
 
 
-@pytest.mark.parametrize(
-    ("units", "spacing"), [("um", None), ("nm", (300, 300)), (None, (300, 300))]
-)
-def test_a_size_keeps_its_meaning_in_a_file(viewer, open_panel, discs, tmp_path, units, spacing):
+@pytest.mark.parametrize(("units", "size"), [("um", 3000), ("nm", 3), (None, 5)])
+def test_a_size_keeps_its_meaning_in_a_file(viewer, open_panel, discs, tmp_path, units, size):
     viewer.add_image(discs, scale=(300, 300), units=units)
     panel = open_panel("Superpixels")
     panel.form.set_values({"size": 3000.0})
     panel.settings.save(str(tmp_path / "s.toml"))
-    assert read_settings(tmp_path / "s.toml").spacing == spacing
+    settings = read_settings(tmp_path / "s.toml").on("YX", (0.5, 0.5), "µm")
+    assert (settings.spacing, settings.options["size"]) == ((0.5, 0.5), size)
 
 
 @pytest.mark.parametrize(

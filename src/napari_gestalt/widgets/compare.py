@@ -11,12 +11,13 @@ from napari.layers import Labels
 from qtpy.QtWidgets import QWidget
 
 from ..methods.measure import Table
+from .closing import delete_when_closed, is_open
 from .form import optional_number
 from .gallery import Gallery, Trials, run_every_method
 from .inputs import InputControls
 from .layer_list import listed, named
 from .parts import CheckList, Row, Scroller, column, heading, show_below
-from .results import METADATA_KEY
+from .provenance import METADATA_KEY
 from .runner import Progress, Runner
 from .scores import Comparison
 from .sheet import Sheet
@@ -46,7 +47,7 @@ class ComparePanel(QWidget):
         self.count.native.setPlaceholderText("auto")
         self.trying = RunControls("Run every method", "Run and time each with its defaults.")
         self.in_grid = CheckBox(text="Show them in a grid", enabled=False)
-        self.sheet = Sheet("scores.csv")
+        self.sheet: Sheet | None = None
         content = column(
             heading("Try every method"),
             self.inputs,
@@ -64,12 +65,12 @@ class ComparePanel(QWidget):
         self._scorer, self._trier = Runner(self), Runner(self)
         self.scoring.follow(self._scorer)
         self.trying.follow(self._trier)
+        delete_when_closed(self)
         self._scorer.returned.connect(self._on_scored)
         self._trier.returned.connect(self._on_tried)
         self.scoring.run.native.clicked.connect(lambda: self.score())
         self.trying.run.native.clicked.connect(self.run_all)
         self.in_grid.changed.connect(self._on_grid)
-        self.sheet.view.selectionModel().currentRowChanged.connect(self._on_row)
         self.inputs.refreshed.connect(self._on_layers)
         self.inputs.refresh()
 
@@ -121,7 +122,7 @@ class ComparePanel(QWidget):
             self.scoring.cancel.native.click()
 
     def _on_row(self, index: Any) -> None:
-        if index.isValid() and self._row_truths:
+        if index.isValid() and self._row_truths and self.sheet is not None:
             layer = self._rows[self.sheet.rows.order[index.row()]]
             if comparisons := self._begin([layer], self._row_truths):
                 self._scorer.call("Matching labels", lambda: (None, _differ(comparisons[0])))
@@ -146,6 +147,9 @@ class ComparePanel(QWidget):
         if truths:
             names = ", ".join(f"“{truth.name}”" for truth in truths)
             message = f"Against {names}. VI is best at 0, and the other scores at 1."
+        if not is_open(self.sheet):
+            self.sheet = Sheet("scores.csv")
+            self.sheet.view.selectionModel().currentRowChanged.connect(self._on_row)
         self.sheet.show_table(table, message)
         show_below(self._viewer, self.sheet, "Scores")
 

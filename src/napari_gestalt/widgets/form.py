@@ -1,11 +1,13 @@
 """Controls for a method's options, built from their declaration."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 from magicgui.widgets import CheckBox, FloatSpinBox, LineEdit, SpinBox
 from qtpy.QtWidgets import QAbstractSpinBox
 
+from ..files.units import MICROMETRES, convert
 from ..methods.options import Option, help_of, options_of
 from ..methods.table import Method
 from .parts import Fold, Row, column, drop_down, parse_number
@@ -20,6 +22,7 @@ class OptionsForm:
     def __init__(self, method: Method) -> None:
         self.method = method
         self._options = options_of(method.function)
+        self._unit: tuple[str, float] | None = None
         self._left_out: Collection[str] = ()
         self._lent: dict[str, tuple[Any, Any]] = {}  # What a control showed before and after.
         self.controls = {name: _control(option) for name, option in self._options.items()}
@@ -75,11 +78,16 @@ class OptionsForm:
         self._left_out = names
         self._show_what_applies()
 
-    def show_unit(self, unit: str) -> None:
-        """Name the unit of the options that are lengths."""
-        for name, option in self._options.items():
-            if option.is_length:
-                self.rows[name].label.setText(f"{_title(name)} ({unit})")
+    def show_unit(self, unit: str, pixel: float) -> None:
+        """Give the options that are lengths in `unit`, in which a pixel is `pixel` wide."""
+        (before, old_pixel), self._unit = self._unit or (unit, pixel), (unit, pixel)
+        are_lengths = {before, unit} <= MICROMETRES.keys()
+        factor = convert(1, before, unit) if are_lengths else pixel / old_pixel
+        for name in (name for name, option in self._options.items() if option.is_length):
+            self.rows[name].label.setText(f"{_title(name)} ({unit})")
+            with suppress(ValueError):  # Half typed.
+                if unit != before and (value := self._value(name)):
+                    self.set_values({name: float(f"{value * factor:.6g}")})
 
     def _value(self, name: str) -> Any:
         control = self.controls[name]

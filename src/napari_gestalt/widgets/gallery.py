@@ -14,7 +14,8 @@ from ..methods.options import options_of
 from ..methods.report import Report
 from ..methods.table import METHODS, Method
 from .parts import short_number
-from .results import METADATA_KEY, show_labels
+from .provenance import METADATA_KEY
+from .results import seal, show_labels
 from .run import Outcome, Run
 from .runner import Progress
 from .source import Source
@@ -60,7 +61,6 @@ class Gallery:
         self._viewer = viewer
         self.layers: list[Labels] = []
         self._cells: list[Layer] = []
-        self._given_names: WeakKeyDictionary[Labels, str] = WeakKeyDictionary()
         self._before: WeakKeyDictionary[Layer, tuple[bool, bool]] = WeakKeyDictionary()
         self._stride: int | None = None
 
@@ -68,14 +68,13 @@ class Gallery:
         """Put each result in a hidden layer that is named for its method and time."""
         self.layers = []
         for outcome, labels, seconds in trials.results:
-            name, existing = outcome.run.method.name, set(self._viewer.layers)
+            name = outcome.run.method.name
             layer, _ = show_labels(
                 self._viewer, trials.source, labels, kind=name + " trial", settings=outcome.settings
             )
             layer.metadata[METADATA_KEY]["seconds"] = seconds
-            if layer not in existing or layer.name == self._given_names.get(layer):
-                layer.name = f"{name}, {short_number(seconds, 2)} s"
-                self._given_names[layer] = layer.name
+            layer.name = f"{name}, {short_number(seconds, 2)} s"
+            seal(layer)
             layer.visible = False
             self.layers.append(layer)
         self._cells = [*trials.source.images, *self.layers]

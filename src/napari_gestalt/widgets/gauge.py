@@ -1,5 +1,6 @@
 """A Labels layer read for measuring, and the way back from a row to its place in the layer."""
 
+import numpy as np
 from napari.layers import Labels
 
 from ..algorithms.arrays import Array
@@ -7,11 +8,12 @@ from ..methods.axes import Layout
 from ..methods.measure import Table, measure
 from .grid import levels_of
 from .guess import guess_layer_axes
-from .source import Source, layer_spacing, unit_symbol
+from .pixel_size import layer_spacing, layer_time_step, unit_symbol
+from .source import Source
 
 
 class Gauge:
-    """Make it on the GUI thread. Axes and pixel size are the source's, or else the layer's."""
+    """Make it on the GUI thread. The axes are the source's, or else the layer's."""
 
     def __init__(self, layer: Labels, source: Source | None) -> None:
         self.labels, self._source = levels_of(layer)[0], source
@@ -22,12 +24,9 @@ class Gauge:
             axes = source.layout.label_axes
             if layout.shape_of(axes) != source.layout.shape_of(axes):
                 raise ValueError("The labels no longer have the shape of their image.")
-            if source.has_typed_spacing:
-                self._spacing, self._unit = source.spacing, source.unit
         self._steps = dict(zip(layout.spatial_axes, self._spacing, strict=True))
-        self._names = None
-        if source is not None and len(source.images) > 1:
-            self._names = [image.name for image in source.images]
+        self._names = None if source is None else source.channel_names
+        self._time = layer_time_step(layer, self._axes)
         self._places: Table = {}
 
     def measure(self) -> Table:
@@ -42,10 +41,14 @@ class Gauge:
             per_plane=source is not None and source.layout.per_plane,
             unit=unit,
             channel_names=self._names,
+            **self._time,
         )
-        places: dict[str, Array] = {"size": table[f"diameter ({unit})"] / self._steps["X"]}
-        for axis, step in {"T": 1, **self._steps}.items():
-            name = "frame" if axis == "T" else f"centroid_{axis.lower()} ({unit})"
+        places: dict[str, Array] = {"size": np.cbrt(table["pixels"])}
+        if f"diameter ({unit})" in table:
+            places["size"] = table[f"diameter ({unit})"] / self._steps["X"]
+        for axis, known in {"T": 1, **self._steps}.items():
+            step, own = (known, unit) if known else (1, "px")
+            name = "frame" if axis == "T" else f"centroid_{axis.lower()} ({own})"
             if name in table:
                 places[axis] = table[name] / step
                 if source is not None:  # A preview's rows are placed as the whole image's are.

@@ -23,6 +23,7 @@ _LETTERS = {name: letter for letter, names in _NAMES.items() for name in names}
 def guess_layer_axes(layer: Image | Labels) -> str:
     """A letter for each axis of the layer's array, or "?" where none is left."""
     shape = levels_of(layer)[0].shape
+    is_doubtful = [label == "?" for label in layer.axis_labels] + [False]  # So the reader marks it.
     letters = ["?"] * len(shape)
     has_channels = isinstance(layer, Image)
 
@@ -33,7 +34,9 @@ def guess_layer_axes(layer: Image | Labels) -> str:
             letters[candidates[-1]] = letter
 
     def unknown() -> list[int]:
-        return [axis for axis, letter in enumerate(letters) if letter == "?"]
+        return [
+            axis for axis, letter in enumerate(letters) if letter == "?" and not is_doubtful[axis]
+        ]
 
     def measured_in(unit: str) -> list[int]:
         return [axis for axis in unknown() if layer.units[axis].is_compatible_with(unit)]

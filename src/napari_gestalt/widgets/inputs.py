@@ -1,8 +1,6 @@
-"""The controls that choose the layers to work on, and show how they are read."""
+"""The controls that show the workspace's image, and correct how it is read."""
 
-from contextlib import suppress
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from magicgui.widgets import CheckBox, LineEdit
 from napari.components import ViewerModel
@@ -11,44 +9,46 @@ from qtpy.QtCore import Signal  # type: ignore[attr-defined]
 from qtpy.QtWidgets import QWidget
 
 from ..files.settings import Settings
-from ..methods.options import options_of
-from ..methods.table import FUNCTIONS
-from .corrections import Corrections
+from ..methods.axes import Layout
 from .grid import levels_of
-from .guess import guess_level
-from .layer_list import changes_list, listed, named, offer
-from .parts import CheckList, Row, column, drop_down, text_label
-from .source import Source, layer_layout, layer_spacing, unit_symbol
+from .layer_list import listed, make_canvas_current, named, offer
+from .parts import CheckList, Row, beside, column, drop_down, text_label
+from .pixel_size import parse_spacing, spacing_text
+from .provenance import FILE_KEY, channels_of, title_of
+from .recovery import watch
+from .source import Source
+from .workspace import workspace_of
 
-_LAYER_EVENTS = {"data", "scale", "rotate", "shear", "affine", "units", "axis_labels"}
 _MEANINGS = {"T": "frames", "Z": "planes", "C": "channels"}
 
 
 class InputControls(QWidget):
     """Image, channels, mask, level, axes and pixel size. `source` reads them."""
 
-    unit_changed = Signal(str)
+    unit_changed = Signal(str, float)
     refreshed = Signal()
 
     def __init__(self, viewer: ViewerModel) -> None:
         super().__init__()
         self._viewer = viewer
-        self._corrections: WeakKeyDictionary[Image, Corrections] = WeakKeyDictionary()
-        self._updating = False
+        watch(viewer)
+        self.workspace = workspace = workspace_of(viewer)
+        self._updating = self._is_size_typed = False
+        self._shown: Image | None = None
         self.image = drop_down([])
+        self.pin = CheckBox(text="Pin", tooltip="Stay on this image when another is selected.")
         self.channels = CheckList()
         self.mask_layer = drop_down([])
         self.superpixels = drop_down([])
         self.level = drop_down([])
         self.axes = LineEdit()
         self.spacing = LineEdit()
+        self.spacing.native.setPlaceholderText("unknown")
         self.per_plane = CheckBox()
         self.reading = text_label()
         self.reading.setStyleSheet("font-style: italic; padding-bottom: 8px;")
 
-        self._channels_row = Row(
-            "More channels", self.channels, "Tick the layers that are other channels of the image."
-        )
+        self._channels_row = Row("Channels", self.channels, "The layers that are read together.")
         self.superpixels_row = Row(
             "Superpixels",
             self.superpixels,
@@ -61,8 +61,8 @@ class InputControls(QWidget):
         self._spacing_row = Row(
             "Pixel size",
             self.spacing,
-            "The distance between pixels at this level, along each of Z, Y and X in the order "
-            "of the axes. Clear it to read it from the layer again.",
+            "Such as 0.65 µm, or 2, 0.5, 0.5 µm for Z, Y and X, at this level. It is given to the "
+            "image and its labels. Clear it to go back to the file's.",
         )
         self._per_plane_row = Row(
             "Plane by plane",
@@ -71,7 +71,11 @@ class InputControls(QWidget):
             "planes that are far apart.",
         )
         column(
-            Row("Image", self.image, "The layer to segment."),
+            Row(
+                "Image",
+                beside(self.image.native, self.pin.native),
+                "The image to work on. It follows the selected layer.",
+            ),
             self._channels_row,
             Row("Mask", self.mask_layer, "Segment only inside shapes, or where a layer is not 0."),
             self.superpixels_row,
@@ -89,56 +93,41 @@ class InputControls(QWidget):
         )
 
         self.superpixels_row.hide()
-        self.image.changed.connect(self.refresh)
-        self.level.changed.connect(self._on_level)
-        self.axes.changed.connect(self._on_axes)
-        self.spacing.changed.connect(self._on_spacing)
-        for field in (self.axes, self.spacing):
-            field.native.editingFinished.connect(self.refresh)
-        # The list passes on its layers' events too. napari drops the slot with this widget.
-        viewer.layers.events.connect(self._on_layers_event)
+        for control in (
+            self.image,
+            self.pin,
+            self.mask_layer,
+            self.level,
+            self.axes,
+            self.per_plane,
+        ):
+            control.changed.connect(self._on_choice)
+        self.channels.changed.connect(self._on_channels)
+        self.spacing.changed.connect(self._on_typing)
+        self.spacing.native.editingFinished.connect(self._on_typed)
+        self.axes.native.editingFinished.connect(self.refresh)
+        # napari drops these slots with this widget.
+        workspace.changed.connect(self.refresh)
+        viewer.layers.events.removing.connect(self._on_removing)
 
     def source(self) -> Source:
         """What the controls say now, or a ValueError that says what is wrong with it."""
-        image = self.image.value
-        if image is None:
-            raise ValueError("Open an image first, or try File > Open Sample > Gestalt.")
-        return Source(
-            image,
-            self.channels.ticked(),
-            self.mask_layer.value,
-            level=self.level.value,
-            axes=self._axes(),
-            spacing=self._typed_spacing(),
-            per_plane=self.per_plane.value and not self._per_plane_row.isHidden(),
-            superpixels=None if self.superpixels_row.isHidden() else self.superpixels.value,
-        )
+        self._take_typed_size()
+        is_offered = not self.superpixels_row.isHidden()
+        return self.workspace.source(self.superpixels.value if is_offered else None)
 
     def settings(self, method: str, options: dict[str, Any]) -> Settings:
-        """`options`, with what the user corrected here. The rest is left to each image."""
-        if self.image.value is None:
-            return Settings(method, options)
-        source, declared = self.source(), options_of(FUNCTIONS[method])
-        # Files are read in µm, so a length in another unit means nothing without its spacing.
-        has_length = any(declared[name].is_length and value for name, value in options.items())
-        is_pinned = source.has_typed_spacing or (has_length and unit_symbol(source.unit) != "µm")
-        spacing = source.spacing if is_pinned else None
-        return Settings(method, options, self._corrected().axes, spacing, source.layout.per_plane)
+        """`options`, with what the user corrected here."""
+        self._take_typed_size()
+        return self.workspace.settings(method, options)
 
-    def apply(self, settings: Settings) -> None:
-        """Correct the image as `settings` say, or raise a ValueError if they do not fit it."""
-        if (image := self.image.value) is not None:
-            layout = layer_layout(image, self.level.value, settings.axes or self._axes())
-            layout.standard_spacing(settings.spacing)
-            corrections = self._corrected()
-            corrections.axes = layout.axes if settings.axes else corrections.axes
-            if settings.spacing:
-                corrections.set_spacing(settings.spacing, self.level.value)
-        self.per_plane.value = settings.per_plane
-        self.refresh()
+    def apply(self, settings: Settings) -> dict[str, Any]:
+        """As `Workspace.apply`, in place of anything half typed."""
+        self._is_size_typed = False
+        return self.workspace.apply(settings)
 
-    def refresh(self) -> None:
-        """Show the viewer's layers as they are now, keeping what the user chose."""
+    def refresh(self, _: object = None) -> None:
+        """Show the workspace as it is now."""
         if self._updating:
             return
         self._updating = True
@@ -149,117 +138,113 @@ class InputControls(QWidget):
             self._updating = False
         self.refreshed.emit()
 
-    def recall(self, settings: dict[str, Any]) -> None:
-        """Read the image as a result's `settings` say it was read, if its layers are still open."""
-        images = dict(named(listed(self._viewer, Image)))
-        layers = [images.get(name) for name in settings.get("layers", ())]
-        if not layers or layers[0] is None:
-            return
-        self.image.value = image = layers[0]
-        self.channels.tick(layers[1:])
-        self.per_plane.value = settings["per_plane"]
-        corrections, axes = self._corrected(), settings["axes"][len(layers) > 1 :]
-        with suppress(ValueError, IndexError):  # It may be another image of the same name.
-            layout = layer_layout(image, settings["level"], axes)
-            corrections.level, corrections.axes, corrections.spacing = settings["level"], axes, None
-            if tuple(settings["spacing"]) != layer_spacing(image, settings["level"], layout)[0]:
-                corrections.set_spacing(settings["spacing"], settings["level"])
-        self.refresh()
-
-    def _on_layers_event(self, event: Any) -> None:
-        if changes_list(event, self) or (
-            event.type in _LAYER_EVENTS and any(isinstance(s, Image) for s in event.sources)
-        ):
-            self.refresh()
+    def _on_removing(self, _: object) -> None:
+        make_canvas_current(self)
 
     def _list_layers(self) -> None:
-        layers = listed(self._viewer)
-        images = [layer for layer in layers if isinstance(layer, Image)]
-        selected = [layer for layer in images if layer in self._viewer.layers.selection]
-        offer(self.image, named(images), self.image.value, *selected)
-        image = self.image.value
-        others = [layer for layer in layers if layer is not image]
-        masks = [layer for layer in others if isinstance(layer, Image | Labels | Shapes)]
-        offer(self.mask_layer, [("None", None), *named(masks)], self.mask_layer.value)
+        workspace, image = self.workspace, self.workspace.image
+        if image is not self._shown:  # What suited the last image is no input for this one.
+            self._shown, self._is_size_typed, self.superpixels.choices = image, False, []
+        offer(self.image, [(title_of(each), each) for each in workspace.images], image)
+        self.pin.value = workspace.is_pinned
+        masks = [it for it in listed(self._viewer, Image | Labels | Shapes) if it is not image]
+        mask = None if image is None else workspace.choices.mask
+        offer(self.mask_layer, [("None", None), *named(masks)], mask)
         labels = named(listed(self._viewer, Labels))
         offer(self.superpixels, [("None", None), *labels], self.superpixels.value)
 
-        grey = [layer for layer in images[::-1] if not (layer.rgb or image.rgb)]
-        alike = [layer for layer in grey if layer is not image and _shape(layer) == _shape(image)]
-        self.channels.offer(named(alike))
-        self._channels_row.setVisible(bool(alike))
+        channels = [] if image is None else workspace.possible_channels
+        is_file = image is not None and len(channels_of(image, workspace.layers)) > 1
+        self.channels.offer(named(channels if is_file else channels[1:]))
+        self.channels.tick([] if image is None else workspace.channels)
+        self._channels_row.label.setText("Channels" if is_file else "More channels")
+        self._channels_row.setVisible(len(channels) > 1)
 
     def _show_reading(self) -> None:
-        image = self.image.value
-        self.axes.enabled = self.spacing.enabled = image is not None
+        workspace, image = self.workspace, self.workspace.image
+        self.axes.enabled = self.spacing.enabled = self.pin.enabled = image is not None
         self._level_row.setVisible(image is not None and image.multiscale)
         if image is None:
             self.axes.value = self.spacing.value = ""
             self._per_plane_row.hide()
             self.reading.setText("No image is open.")
             return
-        corrections = self._corrected()
         planes = [array.shape[: image.ndim][-2:] for array in levels_of(image)]
         levels = [(f"{level}: {_times(plane)}", level) for level, plane in enumerate(planes)]
-        offer(self.level, levels, corrections.level, guess_level(image))
-        if corrections.axes is None or self.axes.value.strip().upper() != corrections.axes:
-            self.axes.value = self._axes()
-        self._describe(image)
-
-    def _describe(self, image: Image) -> None:
+        offer(self.level, levels, workspace.level)
+        typed = self.axes.value.strip().upper()
+        if typed != workspace.axes and (typed or not self.axes.native.hasFocus()):
+            self.axes.value = workspace.axes
+        self.per_plane.value = bool(workspace.choices.per_plane)
         try:
-            layout = layer_layout(image, self.level.value, self._axes())
-            spacing, unit = layer_spacing(image, self.level.value, layout)
-            spacing = self._typed_spacing() or spacing
+            layout, (spacing, unit) = workspace.layout, workspace.spacing
         except ValueError as error:
             self.reading.setText(str(error))
             return
         self._per_plane_row.setVisible(layout.shape_of("Z") > (1,))
-        symbol = unit_symbol(unit)
-        self._spacing_row.label.setText(f"Pixel size ({symbol})")
-        self.unit_changed.emit(symbol)
-        self.spacing.value = ", ".join(f"{step:.6g}" for step in spacing)
-        parts = [
-            f"{length} {_MEANINGS[axis]}"
-            for axis, length in zip(layout.axes, layout.shape, strict=True)
-            if axis in _MEANINGS and length > 1
-        ]
-        parts.append(f"{_times(layout.shape_of('YX'))}{' RGB' * ('S' in layout.axes)} pixels")
-        self.reading.setText(f"Read as {', '.join(parts)}.")
+        self._spacing_row.label.setText(f"Pixel size ({_usual(unit)})")
+        self.unit_changed.emit(unit, min(filter(None, spacing)))
+        if not self._is_size_typed:
+            self.spacing.value = spacing_text(spacing, unit)
+        remarks = [*image.metadata.get(FILE_KEY, {}).get("remarks", ())]
+        if None in spacing and layout.shape_of("Z") > (1,):
+            remarks.append("Type the step between planes in place of the ?, to get volumes.")
+        self.reading.setText(" ".join([_describe(layout, len(workspace.channels)), *remarks]))
 
-    def _corrected(self) -> Corrections:
-        image = self.image.value
-        if image not in self._corrections or self._corrections[image].shape != _shape(image):
-            self._corrections[image] = Corrections(_shape(image))
-        return self._corrections[image]
+    def _on_choice(self) -> None:
+        workspace = self.workspace
+        if self._updating or self.image.value is None:
+            return
+        if self.image.value is not workspace.image:
+            workspace.choose_image(self.image.value)
+        elif self.pin.value != workspace.is_pinned:
+            workspace.pin(self.pin.value)
+        else:
+            shown = {
+                "mask": (self.mask_layer.value, workspace.choices.mask),
+                "level": (self.level.value, workspace.level),
+                "axes": (self.axes.value.strip().upper() or None, workspace.axes),
+                "per_plane": (self.per_plane.value, bool(workspace.choices.per_plane)),
+            }
+            workspace.choose(**{name: new for name, (new, old) in shown.items() if new != old})
 
-    def _axes(self) -> str:
-        return self._corrected().axes_of(self.image.value)
-
-    def _typed_spacing(self) -> tuple[float, ...] | None:
-        return self._corrected().spacing_of(self.image.value, self.level.value)
-
-    def _on_level(self) -> None:
+    def _on_channels(self) -> None:
         if not self._updating:
-            self._corrected().level = self.level.value
-            self.refresh()
+            unlisted = [it for it in [self.workspace.image] if it not in self.channels.boxes]
+            self.workspace.choose(channels=[*unlisted, *self.channels.ticked()])
 
-    def _on_axes(self) -> None:
-        if not self._updating and self.image.value is not None:
-            corrections = self._corrected()
-            corrections.axes, corrections.spacing = self.axes.value.strip().upper() or None, None
-            with self.spacing.changed.blocked():
-                self._describe(self.image.value)
+    def _on_typing(self) -> None:
+        self._is_size_typed = self._is_size_typed or not self._updating
 
-    def _on_spacing(self) -> None:
-        if not self._updating and self.image.value is not None:
-            corrections = self._corrected()
-            corrections.spacing = self.spacing.value.strip() or None
-            corrections.spacing_level = self.level.value
+    def _on_typed(self) -> None:
+        try:
+            self._take_typed_size()
+        except ValueError as error:
+            self.reading.setText(str(error))
+
+    def _take_typed_size(self) -> None:
+        workspace, text = self.workspace, self.spacing.value.strip()
+        if not self._is_size_typed or workspace.image is None:
+            return
+        axes, usual = workspace.layout.spatial_axes, _usual(workspace.spacing[1])
+        size = parse_spacing(text, axes, usual) if text else None
+        self._is_size_typed = False
+        if size is None:
+            workspace.uncalibrate()
+        else:
+            workspace.calibrate(*size)
 
 
-def _shape(layer: Image) -> tuple[int, ...]:
-    return tuple(levels_of(layer)[0].shape)
+def _usual(unit: str) -> str:
+    """The unit of a pixel size that is typed without one."""
+    return "µm" if unit == "px" else unit
+
+
+def _describe(layout: Layout, layer_count: int) -> str:
+    lengths = [("C", layer_count), *zip(layout.axes, layout.shape, strict=True)]
+    parts = [f"{n} {_MEANINGS[axis]}" for axis, n in lengths if axis in _MEANINGS and n > 1]
+    parts.append(f"{_times(layout.shape_of('YX'))}{' RGB' * ('S' in layout.axes)} pixels")
+    return f"Read as {', '.join(parts)}."
 
 
 def _times(shape: tuple[int, ...]) -> str:

@@ -10,6 +10,7 @@ from napari.layers import Labels
 from qtpy.QtWidgets import QPushButton, QWidget
 
 from ..methods.axes import rearrange
+from .closing import is_open
 from .parts import Fold, column, in_pairs, set_tip, show_below, text_label
 from .plots import Plots
 from .run import Outcome
@@ -69,9 +70,9 @@ class Inspector(QWidget):
             self.message.clear()
             self._subject = self._plotted = None
         table = self.table
-        if table is not None and table.parent() and (is_new or table.layer is not layer):
+        if is_open(table) and (is_new or table.layer is not layer):
             table.follow(layer, outcome.run.source if outcome else None)
-        if self.plots is not None and (dock := self.plots.parentWidget()) is not None:
+        if is_open(self.plots) and (dock := self.plots.parentWidget()) is not None:
             if outcome is None:
                 dock.hide()
             elif self._plotted is not None:
@@ -83,8 +84,8 @@ class Inspector(QWidget):
         """Do what the button of this name does."""
         assert self._outcome is not None
         if name == "Table":
-            self.table = self.table or ObjectTable(self._viewer)
-            if self.table.parent() is None:
+            if not is_open(self.table):
+                self.table = ObjectTable(self._viewer)
                 self.table.follow(self._layer, self._outcome.run.source)
             self._dock(self.table, name)
             return
@@ -125,9 +126,10 @@ class Inspector(QWidget):
         self.message.clear()
         if isinstance(result, list):
             for view in result:
-                self._layers.add(f"{self._outcome.run.source.image.name} {view.name}", view)
+                self._layers.add(f"{self._outcome.run.source.title} {view.name}", view)
             return
-        self.plots, self._plotted = self.plots or Plots(self._viewer), self._subject.index
+        self.plots = self.plots if is_open(self.plots) else Plots(self._viewer)
+        self._plotted = self._subject.index
         self.plots.show_curves(*result)
         self.plots.show_eps(self._outcome.frames[self._plotted].eps)
         self._dock(self.plots, "Plots")

@@ -8,13 +8,12 @@ from napari.components import ViewerModel
 from napari.layers import Layer
 from qtpy.QtWidgets import QMainWindow, QOpenGLWidget, QWidget  # type: ignore[attr-defined]
 
-from .results import INSPECTION_KEY
+from .provenance import inputs_among
 
 
-def listed(viewer: ViewerModel, kind: type = Layer) -> list[Any]:
+def listed(viewer: ViewerModel, kind: Any = Layer) -> list[Any]:
     """The layers of this `kind` that can be an input, from the top down."""
-    layers: list[Any] = [layer for layer in viewer.layers if isinstance(layer, kind)]
-    return [layer for layer in layers[::-1] if INSPECTION_KEY not in layer.metadata]
+    return inputs_among(viewer.layers, kind)
 
 
 def offer(box: Any, choices: list[tuple[str, Any]], *preferred: Any) -> None:
@@ -46,11 +45,11 @@ def listen(
 def changes_list(event: Any, docked: QWidget) -> bool:
     """Whether an event of the layer list changes the choices. A panel passes each event here."""
     if event.type == "removing":
-        _make_canvas_current(docked)
+        make_canvas_current(docked)
     return event.type in ("inserted", "removed", "reordered", "name")
 
 
-def _make_canvas_current(docked: QWidget) -> None:
+def make_canvas_current(docked: QWidget) -> None:
     """Call this before a layer is removed from the window that `docked` is in.
 
     napari then flushes its drawing into whichever OpenGL context is current. If that is not the

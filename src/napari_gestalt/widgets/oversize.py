@@ -14,7 +14,7 @@ from ..batch.to_zarr import segment_to_zarr
 from ..files.labels import LabelsFile, read_labels
 from ..files.settings import Settings
 from ..methods.report import Report
-from .results import METADATA_KEY
+from .provenance import METADATA_KEY, bind
 from .run import Outcome, Run
 from .runner import Progress, Runner
 from .saving import geometry_of
@@ -63,7 +63,7 @@ class TilesButton(QPushButton):
         # A layer knows best how a grid is written down.
         grid.apply(sample := Labels(np.zeros((1,) * len(grid.scale), np.uint8)))
         saved = {
-            "name": f"{run.source.image.name} {run.kind}",
+            "name": f"{run.source.title} {run.kind}",
             "axes": run.source.placed_axes.replace("S", "C"),
             **geometry_of(sample.as_layer_data_tuple()[1]),
         }
@@ -90,6 +90,7 @@ class TilesButton(QPushButton):
             metadata={METADATA_KEY: outcome.settings},
         )
         grid.apply(self.result)
+        bind(self.result, outcome.run.source.image)
         self._viewer.add_layer(self.result)
         self._status.show_outcome(f"{outcome.summary()}. Saved as {path.name}.")
 

@@ -13,6 +13,7 @@ from ..algorithms.arrays import Ints
 from ..files.settings import Settings
 from ..methods.axes import rearrange
 from ..methods.table import METHODS, Method
+from .closing import delete_when_closed
 from .form import OptionsForm
 from .inputs import InputControls
 from .inspector import Inspector
@@ -77,6 +78,7 @@ class MethodPanel(Container[Widget]):
             layout.addWidget(widget)
         layout.addStretch()
 
+        delete_when_closed(self.native)
         self._runner = Runner(self.native)
         self._runner.progressed.connect(self._on_progress)
         self._runner.returned.connect(self._on_returned)
@@ -158,10 +160,10 @@ class MethodPanel(Container[Widget]):
             self.status.show_outcome(message)
 
     def _put_settings(self, settings: Settings) -> None:
-        self.inputs.apply(settings)
+        options = self.inputs.apply(settings)
         self.method.value = settings.method
         self.form.keep_lent()
-        self.form.set_values(settings.plain()["options"])
+        self.form.set_values(options)
 
     def _on_method(self) -> None:
         self.tiles.withdraw()
@@ -179,7 +181,7 @@ class MethodPanel(Container[Widget]):
     def _on_removed(self, event: Any) -> None:
         if event.value is self.result:
             self._set_outcome(None, None)
-        elif self._outcome is not None and event.value is self._outcome.run.source.image:
+        elif self._outcome is not None and event.value in self._outcome.run.source.images:
             self._set_outcome(None, self.result)
         # Closing the viewer removes its layers, so this stops the run then too.
         if self._run is not None and event.value is self._run.source.image:
@@ -277,7 +279,7 @@ class MethodPanel(Container[Widget]):
     def _on_inputs(self) -> None:
         self.tiles.withdraw()
         self._on_superpixels()
-        if self._outcome is None or self._outcome.run.source.image is not self.inputs.image.value:
+        if self._outcome is None or not self.inputs.workspace.holds(self._outcome.run.source.image):
             for form in self.forms.values():
                 form.take_back()  # The slider's value suits only what it was chosen on.
 

@@ -14,11 +14,13 @@ from ..algorithms.arrays import Doubles, Ints
 from ..files.settings import Settings
 from ..methods.cut_points import cut_points
 from ..methods.table import Method
+from .closing import delete_when_closed
 from .form import OptionsForm
 from .grid import Grid
 from .layer_list import changes_list, listed, named, offer
 from .parts import Row, column, counted, drop_down
-from .results import METADATA_KEY
+from .provenance import METADATA_KEY
+from .recovery import watch
 from .runner import Runner
 from .script import layer_source, script
 from .settings_menu import SettingsMenu
@@ -48,6 +50,8 @@ class CutPointsPanel(QWidget):
             script=self._script,
         )
         column(row, self.form.native, self.settings, self.status.native, holder=self, stretch=True)
+        delete_when_closed(self)
+        watch(napari_viewer)
         self._runner = Runner(self)
         self.status.follow(self._runner)
         self._runner.returned.connect(self._on_returned)
@@ -142,7 +146,7 @@ def _copy_in_colour(source: Points, parts: Ints, layer: Points) -> None:
 def _state(layer: Points) -> list[Any]:
     """What a user can edit."""
     arrays = _in_world(layer), layer.face_color, layer.border_color, layer.size, layer.symbol
-    return [layer.features.copy(), *map(np.array, arrays)]
+    return [layer.features.copy(), *map(np.array, arrays), layer.name]
 
 
 def _is_unchanged(layer: Points, state: list[Any]) -> bool:

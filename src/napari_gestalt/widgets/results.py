@@ -1,4 +1,4 @@
-"""Labels layers that a run made, which later runs update for as long as nobody edits them."""
+"""Labels layers that a run made, which later runs update until they are edited or renamed."""
 
 import zlib
 from dataclasses import dataclass, replace
@@ -13,10 +13,9 @@ from napari.utils import CyclicLabelColormap
 from ..algorithms.arrays import Ints
 from .features import drop_measurements, has_own_features
 from .grid import Grid
+from .provenance import METADATA_KEY, bind
 from .source import Source
 
-METADATA_KEY = "gestalt"
-INSPECTION_KEY = "gestalt_inspection"
 _OUTLINE_COLOUR = "#00d0ff"
 
 
@@ -26,9 +25,11 @@ class _Record:
 
     image: ref[Image]
     kind: str
+    name: str
     data: ref[Ints]
     checksum: int
     grid: Grid
+    image_grid: Grid
     is_kept: bool = False
 
 
@@ -51,7 +52,7 @@ def show_labels(
     """
     data, grid = source.place(np.ascontiguousarray(labels))
     layer, kept = last_result(viewer, source.image, kind), None
-    if layer is not None and (layer in source.layers or _is_edited(layer, grid)):
+    if layer is not None and (layer in source.layers or _is_edited(layer)):
         del _records[layer]
         layer, kept = None, layer
     if layer is not None and layer.ndim != data.ndim:
@@ -59,7 +60,7 @@ def show_labels(
         layer = None
 
     if layer is None:
-        layer = _add_labels(viewer, data, grid, f"{source.image.name} {kind}", outlines, source)
+        layer = _add_labels(viewer, data, grid, f"{source.title} {kind}", outlines, source)
     else:
         _forget_history(layer)
         drop_measurements(layer)
@@ -70,7 +71,15 @@ def show_labels(
         if not layer.visible:  # Setting it also resets the user's tool.
             layer.visible = True
     layer.metadata[METADATA_KEY] = settings
-    _records[layer] = _Record(ref(source.image), kind, ref(layer.data), _checksum(data), grid)
+    _records[layer] = _Record(
+        ref(source.image),
+        kind,
+        layer.name,
+        ref(layer.data),
+        _checksum(data),
+        grid,
+        Grid.of(source.image),
+    )
     return layer, kept
 
 
@@ -84,15 +93,16 @@ def _add_labels(
     # One colour reads best, but napari's 3D view fills the labels and needs many.
     if outlines and "Z" not in source.axes:
         layer.colormap = CyclicLabelColormap(colors=["transparent", _OUTLINE_COLOUR])
+    bind(layer, source.image)
     viewer.add_layer(layer)
     layer.visible = True
     return layer
 
 
 def seal(layer: Labels) -> None:
-    """Take the pixels that a result has now for our own, after writing them in place."""
+    """Take the pixels and the name that a result has now for our own, after changing them."""
     if layer in _records:
-        _records[layer] = replace(_records[layer], checksum=_checksum(layer.data))
+        _records[layer] = replace(_records[layer], name=layer.name, checksum=_checksum(layer.data))
 
 
 def keep(layer: Labels) -> None:
@@ -109,13 +119,17 @@ def last_result(viewer: ViewerModel, image: Image, kind: str) -> Labels | None:
     return None
 
 
-def _is_edited(layer: Labels, new_grid: Grid) -> bool:
+def _is_edited(layer: Labels) -> bool:
     record, grid = _records[layer], Grid.of(layer)
+    # A new pixel size moves the image and its labels alike.
+    then = record.grid.to(record.image_grid.last(len(record.grid.scale)))
+    now = grid.to(Grid.of(record.image()).last(layer.ndim))
     return (
         record.is_kept
+        or layer.name != record.name
         or layer.data is not record.data()
         or has_own_features(layer)
-        or not (grid.matches(record.grid) or grid.matches(new_grid))
+        or not (grid.matches(record.grid) or np.allclose(then, now))
         or _checksum(layer.data) != record.checksum
     )
 

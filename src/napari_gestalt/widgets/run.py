@@ -11,9 +11,10 @@ from ..algorithms.arrays import Ints
 from ..methods.levels import DIALS, Levels
 from ..methods.report import Findings, Report
 from ..methods.table import Method
+from .pixel_size import unit_symbol
 from .results import show_labels
 from .runner import Progress
-from .source import Source, unit_symbol
+from .source import Source
 from .status import summary
 
 
@@ -59,7 +60,7 @@ class Run:
         self.method.function(**self.context.arguments(), **options, report=report)
         found = max(report.frames, key=lambda frame: frame.count)
         choices: dict[str, Any] = {"look_for": found.look_for or options["look_for"]}
-        if found.size and found.size > 2 * min(self.source.spacing):
+        if found.size and found.size > 2 * min(filter(None, self.source.spacing)):
             choices["size"] = found.size
         if found.channels and len(found.channels) == 1:
             choices["channel"] = found.channels[0]

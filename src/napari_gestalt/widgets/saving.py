@@ -1,4 +1,4 @@
-"""napari's writers and reader for labels as OME-TIFF and OME-Zarr."""
+"""A Labels layer to and from our labels files, and napari's writers for them."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 from napari.layers import Labels
 
-from ..files.labels import LabelsFile, is_labels_file, read_labels, write_labels
+from ..files.labels import LabelsFile, write_labels
 from .classes import CLASSES_KEY, show_colours
 from .features import LABEL_COLUMN_KEY, MEASURED_KEY
 from .guess import guess_layer_axes
-from .results import METADATA_KEY
+from .provenance import METADATA_KEY
 
 LayerData = tuple[Any, dict[str, Any], str]
 _TRANSFORM = ("translate", "rotate", "shear", "affine", "axis_labels")
 _MOST_AXES = 5
+after_saving: list[Callable[[Any, Mapping[str, Any]], None]] = []
+"""Each is called with the data and the state of a layer that was saved."""
 
 
 def write_tiff(path: str, data: Any, state: dict[str, Any]) -> list[str]:
@@ -28,11 +30,6 @@ def write_tiff(path: str, data: Any, state: dict[str, Any]) -> list[str]:
 def write_zarr(path: str, data: Any, state: dict[str, Any]) -> list[str]:
     """Save a Labels layer as OME-Zarr."""
     return _write(path, (".ome.zarr",), data, state)
-
-
-def get_reader(path: str | list[str]) -> Callable[[Any], list[LayerData]] | None:
-    """A reader for labels that we saved, and None for all other files."""
-    return _read if all(map(is_labels_file, _paths(path))) else None
 
 
 def layer_data(file: LabelsFile) -> LayerData:
@@ -71,14 +68,6 @@ def geometry_of(state: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _paths(path: str | list[str]) -> list[str]:
-    return path if isinstance(path, list) else [path]
-
-
-def _read(path: str | list[str]) -> list[LayerData]:
-    return [layer_data(read_labels(each)) for each in _paths(path)]
-
-
 def _write(path: str, endings: tuple[str, ...], data: Any, state: Mapping[str, Any]) -> list[str]:
     target = Path(path)
     if not target.name.lower().endswith(endings):
@@ -90,6 +79,8 @@ def _write(path: str, endings: tuple[str, ...], data: Any, state: Mapping[str, A
         write_labels(target, file_of(data, state))
     except ValueError as error:  # napari would report it as a missing plugin.
         raise OSError(str(error)) from error
+    for listener in after_saving:
+        listener(data, state)
     return [str(target)]
 
 

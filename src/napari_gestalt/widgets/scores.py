@@ -13,7 +13,7 @@ from ..algorithms.progress import checkpoint
 from .grid import Grid, levels_of
 from .guess import guess_layer_axes
 from .masks import labels_loader, misplaced, reach_loader
-from .results import METADATA_KEY
+from .provenance import METADATA_KEY
 from .views import View
 
 SCORES = {

@@ -15,6 +15,8 @@ from ..methods.axes import Layout, rearrange
 from .grid import Grid, levels_of
 from .guess import guess_layer_axes, guess_level
 from .masks import labels_loader, mask_loader
+from .pixel_size import layer_spacing
+from .provenance import FILE_KEY, channel_name, title_of
 
 TOO_LARGE = "This image is too large for memory. Preview a part of it, or use a coarser level."
 _HEAVIEST = "dbscan"
@@ -26,19 +28,13 @@ def layer_layout(layer: Image, level: int, axes: str) -> Layout:
     """Check `axes` against one level of `layer`."""
     if layer.rgb and axes[-1:].upper() not in ("S", "C"):
         raise ValueError("napari shows this layer in colour, so its axes must end in S or C.")
-    return Layout.of(levels_of(layer)[level].shape, axes)
-
-
-def layer_spacing(layer: Image, level: int, layout: Layout) -> tuple[tuple[float, ...], Any]:
-    """The pixel size along each spatial axis, all in the unit of X, and that unit."""
-    unit = layer.units[layout.axes.index("X")]
-    steps = Grid.of(layer, level).steps(unit)
-    return tuple(float(steps[layout.axes.index(axis)]) for axis in layout.spatial_axes), unit
-
-
-def unit_symbol(unit: Any) -> str:
-    """The short name of one of napari's units."""
-    return "px" if str(unit) == "pixel" else f"{unit:~P}"
+    shape = levels_of(layer)[level].shape
+    if "?" in axes and len(axes) == len(shape):
+        raise ValueError(
+            f"Nothing says what the axis of length {shape[axes.index('?')]} is. In Axes, type "
+            "C for channels, Z for planes or T for frames in place of the ?."
+        )
+    return Layout.of(shape, axes)
 
 
 class Source:
@@ -57,11 +53,11 @@ class Source:
         *,
         level: int | None = None,
         axes: str | None = None,
-        spacing: Sequence[float] | None = None,
+        spacing: Sequence[float | None] | None = None,
         per_plane: bool = False,
         superpixels: Labels | None = None,
     ) -> None:
-        self.image = image
+        self.image, self.title = image, title_of(image)
         self.images = [image, *channels]
         self.layers: list[Layer] = [
             layer for layer in (image, *channels, mask, superpixels) if layer is not None
@@ -73,7 +69,6 @@ class Source:
         self.start = dict.fromkeys(self.layout.axes, 0)
         read_spacing, self.unit = layer_spacing(image, self.level, self.layout)
         self.spacing = read_spacing if spacing is None else tuple(spacing)
-        self.has_typed_spacing = spacing is not None
         self.layout.standard_spacing(self.spacing)
         self.axes = "C" * bool(channels) + self.layout.axes
 
@@ -83,6 +78,7 @@ class Source:
         self._slider = self.layout.axes[: image.ndim].replace("S", "C").find("C")
         self._arrays = [levels_of(image)[self.level], *map(self._channel, channels)]
         self._names = {
+            "image": self.title,
             "layers": [layer.name for layer in (image, *channels)],
             "mask": None if mask is None else mask.name,
         }
@@ -97,6 +93,14 @@ class Source:
         if superpixels is not None:
             self._superpixels = labels_loader(superpixels, grid, self._shape, "the image")
             self._names["superpixels"] = superpixels.name
+
+    @property
+    def channel_names(self) -> list[str] | None:
+        """What the layers that are channels are called, or None if the image is its own one."""
+        if len(self.images) == 1 and "name" not in self.image.metadata.get(FILE_KEY, ()):
+            return None
+        names = [channel_name(image) for image in self.images]
+        return names if len(set(names)) == len(names) else [image.name for image in self.images]
 
     def _channel(self, layer: Image) -> Any:
         if self.layout.axes != self.layout.label_axes:
@@ -207,6 +211,16 @@ class Source:
         axes before them would follow the wrong sliders.
         """
         return self.layer_axes[self._slider == 0 :]
+
+    @property
+    def placed_shape(self) -> tuple[int, ...]:
+        """The shape of a layer of labels."""
+        lengths = zip(self.placed_axes, self.layout.shape_of(self.placed_axes), strict=True)
+        return tuple(1 if axis in "CS" else length for axis, length in lengths)
+
+    def fits(self, labels: Labels) -> bool:
+        """Whether `labels` have a pixel for each of the image's."""
+        return tuple(levels_of(labels)[0].shape) == self.placed_shape
 
     def grid(self, span_channels: bool = True) -> Grid:
         """Where the part that is read lies now, along `layer_axes`."""

@@ -15,7 +15,7 @@ from ..methods.frames import Stack
 from ..methods.inspection import Histogram, Inspection, distance_histogram, mean_colours
 from ..methods.report import Details
 from .grid import Grid
-from .results import INSPECTION_KEY
+from .provenance import INSPECTION_KEY
 from .run import Outcome
 from .source import Source
 
@@ -32,7 +32,7 @@ class View(NamedTuple):
 
 
 class ViewLayers:
-    """Adds views as layers. Each replaces the last of its name, unless that was painted on."""
+    """Adds views as layers. Each replaces the last of its name, unless the user made it theirs."""
 
     def __init__(self, viewer: ViewerModel) -> None:
         self._viewer = viewer
@@ -46,12 +46,17 @@ class ViewLayers:
         options = {"name": name, "metadata": {INSPECTION_KEY: view.name}, **view.options}
         self._made[name] = layer = Layer.create(view.data, options, view.kind)
         view.grid.apply(layer)
+        made = self._made
+
+        def give_up(_: object) -> None:
+            made.pop(name, None)
+
         if isinstance(layer, Labels):
             layer.contour = view.contour
-            made = self._made
-            layer.events.paint.connect(lambda _: made.pop(name, None))  # It is the user's now.
+            layer.events.paint.connect(give_up)
         ndim = self._viewer.dims.ndim
         layers.append(layer)
+        layer.events.name.connect(give_up)
         if self._viewer.dims.ndim > ndim:
             self._viewer.dims.set_point(0, 0)
         return layer

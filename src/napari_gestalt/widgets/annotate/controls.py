@@ -32,7 +32,7 @@ TOOLS = {
 }
 COMMANDS = {
     "New": Action(None, "Start an empty Labels layer on the image."),
-    "Align": Action(None, "Give the labels the image's scale and position."),
+    "Align": Action(None, "Use these labels on this image, pixel for pixel."),
     "New object": Action("N", "Paint with a label that is not in use."),
     "Add class": Action(None, "Paint with a new label that has a name and a colour."),
     "Name this label": Action(None, "Make a class of the current label."),
@@ -89,12 +89,19 @@ class Controls(QWidget):
             self._grid("New object", "Add class"),
             self._class_edits,
             self.buttons["Name this label"],
-            _section("Measure"),
-            self.buttons["Table"],
         )
         chooser = beside(QLabel("Labels"), self.labels.native, self.buttons["New"], wide=1)
         fold = Fold("Image, channels and axes", inputs)
-        column(chooser, self.reading, self.buttons["Align"], fold, self.editing, holder=self)
+        column(
+            chooser,
+            self.reading,
+            self.buttons["Align"],
+            fold,
+            self.editing,
+            _section("Measure"),
+            self.buttons["Table"],
+            holder=self,
+        )
         self.show_tool(None)
         self.show_label(0, None)
         self.classes.follow(None)

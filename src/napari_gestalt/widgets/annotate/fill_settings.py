@@ -14,8 +14,7 @@ def add_settings_menu(controls: Controls, inputs: InputControls, fill: Scribbles
     """Have `fill` follow its controls, and put a Settings button below them."""
 
     def put(settings: Settings) -> None:
-        inputs.apply(settings)
-        options = settings.plain()["options"]
+        options = inputs.apply(settings)
         controls.solver.value = options["solver"]
         controls.count.setValue(options["superpixel_count"] or 0)
 

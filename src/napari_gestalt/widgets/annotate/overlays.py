@@ -8,8 +8,8 @@ from napari.layers import Labels, Layer
 from napari.utils import CyclicLabelColormap, DirectLabelColormap
 
 from ..grid import Grid
-from ..results import INSPECTION_KEY
-from .target import Pixels, Target, placed_shape
+from ..provenance import INSPECTION_KEY
+from .target import Pixels, Target
 
 
 def active_layer(viewer: ViewerModel) -> Layer | None:
@@ -61,7 +61,7 @@ class Highlight:
     def cover(self, target: Target) -> None:
         """Be dark, and ready for the target's frame."""
         self.clear()
-        shape, layer = placed_shape(target.source), self.layer
+        shape, layer = target.source.placed_shape, self.layer
         if layer is not None and layer in self._viewer.layers and layer.data.shape == shape:
             move_overlay(layer, target.grid)
             return

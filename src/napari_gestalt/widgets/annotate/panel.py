@@ -1,6 +1,7 @@
 """The Annotate panel: which layer is edited, on which image, and what each button does."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -11,16 +12,17 @@ from qtpy.QtCore import QEvent
 from qtpy.QtWidgets import QWidget
 
 from ..classes import show_colours
+from ..closing import delete_when_closed, is_open
 from ..inputs import InputControls
 from ..layer_list import listed, named, offer
 from ..parts import Scroller, column, show_below
-from ..results import METADATA_KEY
+from ..provenance import METADATA_KEY, bind, is_foreign
 from ..runner import countdown
 from ..table import ObjectTable
 from .controls import ACTIONS, COARSER, FINER, TOOLS, Controls
 from .fill_settings import add_settings_menu
 from .overlays import active_layer
-from .target import Target, placed_shape
+from .target import Target
 from .toolbox import Toolbox
 
 _MOVES = {"scale", "translate", "rotate", "shear", "affine", "units"}
@@ -59,6 +61,7 @@ class AnnotatePanel(QWidget):
         self._settle = countdown(self, _SETTLE_MS, self._refresh)
         self.inputs.refresh()
         self._connect()
+        delete_when_closed(self)
         self._refresh()
 
     def _keys(self) -> dict[str, Callable[..., None]]:
@@ -96,7 +99,7 @@ class AnnotatePanel(QWidget):
     def do(self, name: str) -> None:
         """Do what the button of this name does."""
         try:
-            if name != "New":
+            if name not in ("New", "Align", "Table"):
                 self._target()
             self._commands[name]()
         except ValueError as error:
@@ -115,7 +118,16 @@ class AnnotatePanel(QWidget):
         source = self.inputs.source()
         if self.layer is None:
             raise ValueError("Press New for an empty layer, or open or make some labels.")
+        if self._is_foreign(self.layer):
+            raise ValueError(
+                f"“{self.layer.name}” belongs to another image than “{source.title}”. "
+                "Press New, or Align to use it on this one."
+            )
         return Target(self._viewer, self.layer, source)
+
+    def _is_foreign(self, layer: Labels | None) -> bool:
+        image = self.inputs.workspace.image
+        return None not in (layer, image) and is_foreign(layer, image, self._viewer.layers)
 
     def _later(self, *_: Any) -> None:
         self._settle.start()
@@ -136,7 +148,8 @@ class AnnotatePanel(QWidget):
             return
         layers, active = listed(self._viewer, Labels), active_layer(self._viewer)
         with self.controls.labels.changed.blocked():
-            offer(self.controls.labels, named(layers), active, self.layer)
+            liked = [it for it in (active, self.layer, *layers) if not self._is_foreign(it)]
+            offer(self.controls.labels, named(layers), *liked, active, self.layer)
         strokes = self.tools.scribbles.strokes
         if strokes is not None and strokes not in self._viewer.layers:
             self.tools.pick(None)
@@ -148,7 +161,7 @@ class AnnotatePanel(QWidget):
             self.controls.classes.follow(layer)
             self.tools.hold(layer)
             if layer is not None:
-                self.inputs.recall(layer.metadata.get(METADATA_KEY, {}))
+                self.inputs.workspace.recall(layer, layer.metadata.get(METADATA_KEY, {}))
                 show_colours(layer)
                 if active_layer(self._viewer) in listed(self._viewer, Labels):
                     self._viewer.layers.selection.active = layer
@@ -159,6 +172,7 @@ class AnnotatePanel(QWidget):
         controls, target = self.controls, None
         try:
             target = self._target()
+            bind(target.layer, target.whole.image)
             names = " + ".join(f"“{image.name}”" for image in target.whole.images)
             reading = f"On {names}. {self.inputs.reading.text()}"
         except ValueError as error:
@@ -167,10 +181,12 @@ class AnnotatePanel(QWidget):
             self.tools.forget()
         is_astray = target is not None and not target.lies_on_image
         controls.reading.setText(reading + " The labels do not lie on the image." * is_astray)
-        controls.buttons["Align"].setVisible(is_astray)
+        controls.buttons["Align"].setVisible(is_astray or self._is_foreign(self.layer))
         controls.editing.setEnabled(target is not None)
-        if self.tools.follow(target) and target and self.table and self.table.parent():
-            self._measure(target)
+        controls.buttons["Table"].setEnabled(self.layer is not None)
+        self.tools.follow(target)
+        if is_open(self.table):
+            self._measure()
         return target
 
     def _toggle(self, tool: str) -> None:
@@ -186,26 +202,34 @@ class AnnotatePanel(QWidget):
 
     def _new_layer(self) -> None:
         source = self.inputs.source()
-        data = np.zeros(placed_shape(source), np.int32)
-        layer = Labels(data, name=f"{source.image.name} annotation", opacity=0.5)
+        data = np.zeros(source.placed_shape, np.int32)
+        layer = Labels(data, name=f"{source.title} annotation", opacity=0.5)
         source.grid().last(data.ndim).apply(layer)
+        bind(layer, source.image)
         self._viewer.add_layer(layer)
         self._refresh()
         self._toggle("Brush")
 
     def _align(self) -> None:
-        target = self._target()
-        target.whole.grid().last(target.layer.ndim).apply(target.layer)
+        if self.layer is not None:
+            self.inputs.workspace.adopt(self.layer)
         self._aim()
 
     def _open_table(self) -> None:
-        self.table = self.table or ObjectTable(self._viewer)
+        self.table = self.table if is_open(self.table) else ObjectTable(self._viewer)
         self._measured = None
-        self._measure(self._target())
+        self._measure()
         show_below(self._viewer, self.table, "Table (Annotate)")
 
-    def _measure(self, target: Target) -> None:
+    def _measure(self) -> None:
+        """Labels whose image is not at hand are measured alone."""
         assert self.table is not None
-        if (measured := (target.layer, target.whole.settings())) != self._measured:
+        layer, source = self.layer, None
+        with suppress(ValueError):
+            own = self.inputs.source()
+            if layer is not None and not self._is_foreign(layer) and own.fits(layer):
+                source = own
+        measured = layer, source and (source.layers, source.settings())
+        if measured != self._measured:
             self._measured = measured
-            self.table.follow(target.layer, target.whole)
+            self.table.follow(layer, source)

@@ -19,12 +19,6 @@ Pixels = tuple[Array, ...]
 """The Z, Y and X of some pixels of a frame."""
 
 
-def placed_shape(source: Source) -> tuple[int, ...]:
-    """The shape of a layer of labels for `source`."""
-    lengths = zip(source.placed_axes, source.layout.shape_of(source.placed_axes), strict=True)
-    return tuple(1 if axis in "CS" else length for axis, length in lengths)
-
-
 class Target:
     """A snapshot of where the sliders and the layer are. A ValueError says why it is not editable.
 
@@ -117,7 +111,7 @@ class Target:
         return np.asarray(self._to_pixels @ [*world[-len(self.axes) :], 1] - self.start)
 
     def _crossed(self, first: Doubles, last: Doubles) -> Pixels:
-        lengths, times = placed_shape(self.source), [np.array([0.0, 1.0])]
+        lengths, times = self.source.placed_shape, [np.array([0.0, 1.0])]
         for a, b, length in zip(first, last, lengths, strict=True):
             borders = np.arange(max(np.rint(min(a, b)), -1), min(np.rint(max(a, b)), length)) + 0.5
             times.append((borders - a) / (b - a))
@@ -155,8 +149,8 @@ def _check(layer: Labels, source: Source) -> None:
         isinstance(data, np.ndarray) and not data.flags.writeable
     ):
         raise ValueError(f"{name} is read-only: open it for writing, or duplicate the layer.")
-    if tuple(data.shape) != placed_shape(source):
+    if not source.fits(layer):
         raise ValueError(
-            f"{name} has shape {tuple(data.shape)}, but labels for “{source.image.name}” need "
-            f"{placed_shape(source)}. Check the image and its axes, or press New."
+            f"{name} has shape {tuple(data.shape)}, but labels for “{source.title}” need "
+            f"{source.placed_shape}. Check the image and its axes, or press New."
         )
