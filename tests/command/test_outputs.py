@@ -91,3 +91,33 @@ def test_a_read_only_output_is_named_before_any_work(here, monkeypatch):
     monkeypatch.setattr(outputs, "read_image", None)
     assert "1 already done." in run("superpixels in -o out").stdout
     assert f"read-only: {here / 'out'}" in run("dbscan in -o out", status=1).stderr
+
+
+@pytest.mark.parametrize("saved", ["a.labels.ome.tif", "a.measurements.csv"])
+def test_what_is_saved_while_its_image_is_segmented_is_kept(here, monkeypatch, saved):
+    run("superpixels in -o out --csv --count 9")
+    path, segment = here / "out" / saved, outputs.Subject.segment
+    edited = path.read_bytes() + b"\n"
+
+    def save_meanwhile(*arguments):
+        path.write_bytes(edited)
+        return segment(*arguments)
+
+    monkeypatch.setattr(outputs.Subject, "segment", save_meanwhile)
+    assert f"{saved} is kept" in run("superpixels in -o out --csv --count 20", status=1).stderr
+    assert path.read_bytes() == edited
+
+
+def test_a_set_is_called_by_what_its_files_share(here):
+    names = [f"stack_z{z:02}.ome.tif" for z in range(2)]
+    runs = "".join(
+        f'<TiffData FirstZ="{z}" IFD="0"><UUID FileName="{name}">{z}</UUID></TiffData>'
+        for z, name in enumerate(names)
+    )
+    (here / "set").mkdir()
+    for z, name in enumerate(names):
+        pixels = f'<Pixels SizeZ="2" SizeC="1" SizeT="1">{runs}</Pixels>'
+        xml = f'<OME UUID="{z}"><Image>{pixels}</Image></OME>'
+        tifffile.imwrite(here / "set" / name, IMAGE, description=xml, metadata=None)
+    run("superpixels set -o out")
+    assert listed() == ["stack.labels.ome.tif"]

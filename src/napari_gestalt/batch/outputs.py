@@ -19,7 +19,7 @@ from ..methods.report import Report
 from .job import OUTDATED, OVERLAY, TABLE, Job, Outcome, State, quieten_readers
 from .ledger import Ledger, digest_of
 from .memory import check_decodable
-from .resume import is_current, place_of
+from .resume import is_current, place_of, stamp_of
 from .subject import Subject
 from .to_zarr import labels_file, segment_to_zarr
 
@@ -47,6 +47,7 @@ class _Outputs:
         place = place_of(job.source, job.base)
         source = {"place": place, "position": job.position, "stamp": job.stamp}
         self._record = {**job.request.settings.plain(), "source": source, "version": _VERSION}
+        self._found = {it: _mark(it) for it in (job.labels, *map(job.output, OUTDATED))}
         self._saved: dict[str, Any] = {}
         with suppress(ValueError):
             self._saved = read_settings_of(job.labels) or {}
@@ -105,11 +106,18 @@ class _Outputs:
         saved = {"record": self._record, "name": name, **subject.geometry}
         if job.is_tiled:
             segment_to_zarr(
-                subject.pixels, subject.settings, job.labels, report=report, force=force, **saved
+                subject.pixels,
+                subject.settings,
+                job.labels,
+                report=report,
+                force=force,
+                before_writing=self._check_untouched,
+                **saved,
             )
         else:
             labels = subject.segment(report)
             file = labels_file(labels, subject.layout, subject.settings, None, **saved)
+            self._check_untouched()
             write_labels(job.labels, file, force)
         self._ledger.note(job.labels, self._record)
         # These must not pass for those of the new labels, nor be lost if the rest fails.
@@ -122,6 +130,12 @@ class _Outputs:
                 job.output(ending).unlink()
         self._remarks += subject.remarks
         return labels
+
+    def _check_untouched(self) -> None:
+        """Segmenting takes long enough for a user to save over what was found to be our own."""
+        for path, mark in self._found.items():
+            if not self._job.request.force and _mark(path) != mark:
+                raise ValueError(f"{path.name} is kept, as it was saved during this run: {_WAYS}")
 
     @cached_property
     def _basis(self) -> dict[str, Any]:
@@ -181,6 +195,13 @@ class _Outputs:
         yield self._earlier.labels_at(self._job.labels)
         if path not in self._ledger and self._remade is not None:
             yield self._remade
+
+
+def _mark(path: Path) -> str | None:
+    """What changes when `path` is written."""
+    with suppress(OSError, ValueError):  # Nothing is there.
+        return stamp_of(path)
+    return None
 
 
 def _writer(subject: Subject, ending: str) -> Callable[[Path, Any], None]:

@@ -26,6 +26,7 @@ class _Image(NamedTuple):
     size: int
     files: tuple[Path, ...]
     is_alone: bool
+    stem: str
 
 
 def plan(
@@ -45,10 +46,10 @@ def plan(
         raise ValueError(f"The output folder lies in the input {inside.pop()}.")
 
     images, stamp = _images(sources, refused), cache(stamp_of)
-    firsts = {it.path: it.folder for it in images}
-    bases = dict(zip(firsts, _bases(firsts.items()), strict=True))
+    firsts = {it.path: it for it in images}
+    bases = dict(zip(firsts, _bases(firsts.values()), strict=True))
     jobs: list[Job] = []
-    for path, _, position, size, files, is_alone in images:
+    for path, _, position, size, files, is_alone, _ in images:
         name, base = str(path), bases[path]
         if not is_alone:
             name, base = f"{path} ({position})", base.with_name(f"{base.name}.{position}")
@@ -143,19 +144,22 @@ def _image(path: Path, folder: Path, position: str, is_alone: bool) -> _Image:
     files = record.files or (record.path or source,)
     if files[0].resolve() != source.resolve():
         path = path.parent / os.path.relpath(files[0], source.parent)
-    return _Image(path, folder, position, prod(record.data.shape), files, is_alone)
+    stem = stem_of(_absolute(path))
+    if len(files) > 1 and is_alone and stem.startswith(record.name):
+        stem = record.name  # A set is called by what its files' names share.
+    return _Image(path, folder, position, prod(record.data.shape), files, is_alone, stem)
 
 
-def _bases(sources: Iterable[tuple[Path, Path]]) -> list[Path]:
+def _bases(images: Iterable[_Image]) -> list[Path]:
     """Each file's stem in its output folder, or a longer name where that one would be shared."""
 
-    def names(path: Path) -> list[str]:
-        whole = _absolute(path)
+    def names(image: _Image) -> list[str]:
+        whole = _absolute(image.path)
         folders = whole.parts[1:-1]
         longer = ["_".join([*folders[-n:], whole.name]) for n in range(1, len(folders) + 1)]
-        return [stem_of(whole), whole.name, *longer]
+        return [image.stem, whole.name, *longer]
 
-    choices = [[folder / name for name in names(path)] for path, folder in sources]
+    choices = [[image.folder / name for name in names(image)] for image in images]
     uses = Counter(name for each in choices for name in set(map(_folded, each)))
     return [next((it for it in each if uses[_folded(it)] == 1), each[0]) for each in choices]
 

@@ -1,6 +1,6 @@
 """From an image of any size to labels in a multiscale OME-Zarr."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from shutil import rmtree
@@ -23,6 +23,7 @@ def segment_to_zarr(
     unit: str | None = None,
     report: Report | None = None,
     force: bool = False,
+    before_writing: Callable[[], None] = lambda: None,
     **saved: Any,
 ) -> None:
     """Segment `image` in tiles, on dask's current scheduler, and write the labels to `path`.
@@ -42,6 +43,7 @@ def segment_to_zarr(
         file = labels_file(
             labels, layout, settings, unit or settings.unit, multiscale=True, **saved
         )
+        before_writing()
         write_labels(path, file, force)
 
 
