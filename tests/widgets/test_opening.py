@@ -9,6 +9,7 @@ from PIL import Image as Picture
 import napari_gestalt as gestalt
 from napari_gestalt.cli import main
 from napari_gestalt.files.labels import read_labels
+from napari_gestalt.widgets.reader import read_stack
 
 OBJECTS = "Objects (DBSCAN)"
 
@@ -56,7 +57,6 @@ def test_a_dropped_file_ends_in_areas_under_its_channels_names(
         [0, 0, 1, 1],
         [0, 1, 0, 1],
     ]
-    assert not isinstance(layers[0].data, np.ndarray)
     labels, table = press_run(panel), table_of(panel)
     assert labels.name == "cells objects"
     np.testing.assert_allclose(table["area (µm²)"], np.bincount(labels.data.ravel())[1:] / 4)
@@ -218,3 +218,82 @@ def test_a_folder_offers_its_images(viewer, drop, calibrated, tmp_path):
     calibrated("a.ome.tif"), calibrated("b.ome.tif")
     assert len(drop(tmp_path)) == 2
     assert viewer.window.dock_widgets[tmp_path.name].names.count() == 2
+
+
+def test_a_folders_labels_are_hidden_with_the_next_click_and_opened_once(
+    viewer, drop, calibrated, discs, tmp_path
+):
+    tifffile.imwrite(tmp_path / "a.tif", gestalt.dbscan(discs))
+    calibrated("b.ome.tif")
+    (labels,) = drop(tmp_path)
+    names = viewer.window.dock_widgets[tmp_path.name].names
+    names.setCurrentRow(1)
+    assert not labels.visible
+    names.setCurrentRow(0)
+    assert list(viewer.layers) == [labels]
+
+
+@pytest.mark.parametrize("maker", ["command", "New"])
+def test_saved_labels_are_measured_only_on_their_own_image(
+    viewer, drop, calibrated, open_panel, table_of, discs, tmp_path, maker
+):
+    own, saved = calibrated("a.ome.tif", discs, "YX"), tmp_path / "a.labels.ome.tif"
+    annotate = open_panel("Annotate")
+    if maker == "command":
+        CliRunner().invoke(main, ["dbscan", str(own), "-o", str(tmp_path)])
+    else:
+        drop(own)
+        annotate.do("New")
+        annotate.layer.data[:3] = 1
+        annotate.layer.save(str(saved))
+        viewer.layers.clear()
+    drop(calibrated("b.ome.tif", discs[::-1], "YX"))
+    (labels,) = drop(saved)
+    assert "mean" not in table_of(annotate)
+    drop(own)
+    assert table_of(annotate)["mean"][0] == pytest.approx(discs[labels.data == 1].mean())
+
+
+def test_the_commands_labels_tell_their_image_from_a_namesake(
+    drop, calibrated, open_panel, tmp_path
+):
+    (tmp_path / "other").mkdir()
+    own = calibrated()
+    CliRunner().invoke(main, ["dbscan", str(own), "-o", str(tmp_path / "out")])
+    panel, layers = open_panel(OBJECTS), drop(own)
+    drop(calibrated("other/cells.ome.tif"))
+    drop(tmp_path / "out" / "cells.labels.ome.tif")
+    assert panel.inputs.source().images == layers
+
+
+@pytest.mark.parametrize("part", [np.s_[:], np.s_[:20]], ids=["duplicate", "crop"])
+def test_a_copy_of_a_channel_does_not_take_the_result(
+    viewer, drop, calibrated, open_panel, press_run, part
+):
+    panel, layers = open_panel(OBJECTS), drop(calibrated())
+    viewer.add_image(layers[0].data[part], metadata=layers[0].metadata)
+    viewer.layers.selection.active = layers[0]
+    press_run(panel)
+    assert panel.inputs.source().images == layers
+
+
+def test_files_of_other_pixel_sizes_are_no_stack(calibrated):
+    paths = [calibrated("a.ome.tif"), calibrated("b.ome.tif", PhysicalSizeX=2)]
+    with pytest.raises(ValueError, match="differ in pixel size"):
+        read_stack(paths)
+
+
+def test_a_large_file_stays_on_disk(drop, calibrated, monkeypatch, discs):
+    monkeypatch.setattr("napari_gestalt.widgets.reader._MOST_HELD_BYTES", discs.nbytes)
+    layer = drop(calibrated())[0]
+    assert not isinstance(layer.data, np.ndarray)
+    np.testing.assert_array_equal(layer.data, discs)
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.png"])
+def test_an_image_that_napari_saves_over_its_own_file_is_whole(drop, discs, tmp_path, name):
+    pixels, path = discs.astype(np.uint16), tmp_path / name
+    Picture.fromarray(pixels).save(path)
+    (layer,) = drop(path)
+    assert layer.save(str(path), plugin="napari")
+    np.testing.assert_array_equal(gestalt.read_image(path).data, pixels)

@@ -145,7 +145,7 @@ class InputControls(QWidget):
         workspace, image = self.workspace, self.workspace.image
         if image is not self._shown:  # What suited the last image is no input for this one.
             self._shown, self._is_size_typed, self.superpixels.choices = image, False, []
-        offer(self.image, [(title_of(each), each) for each in workspace.images], image)
+        offer(self.image, _titled(workspace.images), image)
         self.pin.value = workspace.is_pinned
         masks = [it for it in listed(self._viewer, Image | Labels | Shapes) if it is not image]
         mask = None if image is None else workspace.choices.mask
@@ -233,6 +233,15 @@ class InputControls(QWidget):
             workspace.uncalibrate()
         else:
             workspace.calibrate(*size)
+
+
+def _titled(images: list[Image]) -> list[tuple[str, Image]]:
+    """A list keeps one entry for each text, so namesakes are told apart by their layers' names."""
+    titles = list(map(title_of, images))
+    return [
+        (title if titles.count(title) == 1 else f"{title} ({image.name})", image)
+        for title, image in zip(titles, images, strict=True)
+    ]
 
 
 def _usual(unit: str) -> str:

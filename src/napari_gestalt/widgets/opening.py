@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import napari
 from napari.components import ViewerModel
@@ -13,7 +14,7 @@ from ..files.images import is_image, positions_in, read_image
 from ..files.labels import is_labels_file
 from .layer_list import make_canvas_current
 from .parts import column
-from .provenance import FILE_KEY, image_of
+from .provenance import image_of, is_as_opened
 from .reader import read_layers, read_stack
 from .recovery import watch
 from .saving import LayerData
@@ -78,6 +79,14 @@ def _name_at(path: Path, position: str) -> str:
         return position
 
 
+def _marked(layers: list[LayerData]) -> str:
+    """A new mark, by which `layers` are known once napari has made them."""
+    mark = f"gestalt_{uuid4().hex}"
+    for _, state, _ in layers:  # A folder in a folder has a list, and a mark, of its own.
+        state["metadata"][mark] = True
+    return mark
+
+
 class PositionList(QWidget):
     """A click on one of the `names` shows that image in place of the last.
 
@@ -87,7 +96,7 @@ class PositionList(QWidget):
     def __init__(self, viewer: ViewerModel, places: Places, first: list[LayerData]) -> None:
         super().__init__()
         self._viewer, self._places = viewer, list(places.values())
-        self._row, self._opened = 0, {0: [state["metadata"] for _, state, _ in first]}
+        self._row, self._opened = 0, {0: _marked(first)}
         self.names, self.message = QListWidget(), Message()
         self.names.addItems(list(places))
         self.names.setCurrentRow(0)
@@ -98,8 +107,7 @@ class PositionList(QWidget):
     def _layers_at(self, row: int) -> list[Layer]:
         """The layers that were opened for `row`, and then the labels that were made on them."""
         layers = list(self._viewer.layers)
-        marks = [each.get(FILE_KEY) for each in self._opened.get(row, ())]
-        own = [it for it in layers if FILE_KEY in it.metadata and it.metadata[FILE_KEY] in marks]
+        own = [it for it in layers if self._opened.get(row) in it.metadata]
         return own + [it for it in layers if it not in own and image_of(it, layers) in own]
 
     def _show(self, row: int) -> None:
@@ -110,11 +118,12 @@ class PositionList(QWidget):
             except OSError as error:
                 self.message.show_error(str(error))
                 return
-            self._opened[row] = [state["metadata"] for _, state, _ in opened]
+            self._opened[row] = _marked(opened)
             for each in opened:
                 self._viewer.add_layer(Layer.create(*each))
         self.message.show_outcome("")
-        is_used = any(FILE_KEY not in layer.metadata for layer in before)
+        # Only what can be opened again is closed, and not labels or a projection.
+        is_used = not all(map(is_as_opened, before))
         make_canvas_current(self)
         for layer in before if row != self._row else ():
             if is_used:

@@ -2,15 +2,20 @@
 
 import re
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary, ref
 
 from napari.layers import Image, Layer
 
+from ..batch.resume import place_of
+
 METADATA_KEY = "gestalt"
 """In a result's metadata: what was run, and on which image."""
 FILE_KEY = "gestalt_file"
 """In the metadata of a layer that our reader made: its "image", "opening" and "channel"."""
+PATH_KEY = "gestalt_path"
+"""In the metadata of the command's labels: the file that was opened. It is not saved."""
 INSPECTION_KEY = "gestalt_inspection"
 """In the metadata of a layer that only explains another, and is no input."""
 
@@ -28,12 +33,17 @@ def title_of(image: Image) -> str:
     return str(_file(image)["image"] if "channel" in _file(image) else image.name)
 
 
+def is_as_opened(layer: Layer) -> bool:
+    """Whether this is an image that our reader made, or one of its channels."""
+    return bool(_file(layer))
+
+
 def channel_name(image: Image) -> str:
     """The file's name or number for this channel, unless the user has renamed its layer."""
     given = _file(image)
     # napari tells namesakes apart as "DAPI" and "DAPI [1]".
-    is_as_opened = re.sub(r" \[\d+\]$", "", image.name) == given.get("layer")
-    return str(given["name"] if is_as_opened and "name" in given else image.name)
+    is_unrenamed = re.sub(r" \[\d+\]$", "", image.name) == given.get("layer")
+    return str(given["name"] if is_unrenamed and "name" in given else image.name)
 
 
 def channels_of(image: Image, layers: Iterable[Layer]) -> list[Image]:
@@ -59,21 +69,45 @@ def image_of(labels: Layer, layers: Iterable[Layer]) -> Image | None:
     images = inputs_among(layers, Image)
     if labels in _images:
         own, opening = _images[labels]
-        return next(
-            (it for it in images if it is own() or _file(it).get("opening") == opening), None
-        )
-    saved = labels.metadata.get(METADATA_KEY) or {}
-    named = saved.get("image") or next(iter(saved.get("layers", ())), None)
-    # The command names labels by their image and their method.
-    named = named or labels.name.removesuffix(f" {saved.get('method')}")
-    return next((image for image in images if title_of(image) == named), None)
+        found = [it for it in images if it is own()]
+        found += [it for it in images[::-1] if _file(it).get("opening") == opening]
+    else:
+        named = _named_by(labels)
+        found = [it for it in images if _is_source(it, labels)]
+        found += [it for it in images if title_of(it).removesuffix(".ome") == named]
+        found += [it for it in images if it.name == named]
+    return next(iter(found), None)
 
 
 def is_foreign(labels: Layer, image: Image, layers: Iterable[Layer]) -> bool:
-    """Whether `labels` are known to belong to another image, which may since have been closed."""
-    own = image_of(labels, layers)
-    return labels in _images if own is None else own not in channels_of(image, layers)
+    """Whether `labels` are known to belong to another image, which may not be open."""
+    if (own := image_of(labels, layers)) is not None:
+        return own not in channels_of(image, layers)
+    return labels in _images or not _saved(labels).keys().isdisjoint(("image", "layers", "source"))
+
+
+def _saved(labels: Layer) -> dict[str, Any]:
+    return dict(labels.metadata.get(METADATA_KEY) or {})
+
+
+def _named_by(labels: Layer) -> str:
+    saved = _saved(labels)
+    named = saved.get("image") or next(iter(saved.get("layers", ())), None)
+    # The command names labels by their image and their method.
+    named = named or re.sub(rf" {re.escape(str(saved.get('method')))}( \[\d+\])?$", "", labels.name)
+    return str(named).removesuffix(".ome")
+
+
+def _is_source(image: Image, labels: Layer) -> bool:
+    """Whether the command made `labels` from this very file and position, and not a namesake."""
+    file, source = _file(image), _saved(labels).get("source")
+    if not (source and file.get("path") and PATH_KEY in labels.metadata):
+        return False
+    place = place_of(Path(file["path"]), Path(labels.metadata[PATH_KEY]))
+    return (source.get("place"), source.get("position")) == (place, file["position"])
 
 
 def _file(layer: Layer) -> dict[str, Any]:
-    return dict(layer.metadata.get(FILE_KEY, {}))
+    """napari copies metadata to a projection, or to labels, which are not the file's image."""
+    file = layer.metadata.get(FILE_KEY, {})
+    return dict(file) if isinstance(layer, Image) and file.get("shape") == layer.data.shape else {}

@@ -14,16 +14,20 @@ import numpy as np
 from ..files.images import as_labels, labels_in, looks_like_labels, read_image
 from ..files.images_record import ImageRecord
 from ..files.labels import MOST_LOADED_BYTES, is_labels_file, read_labels
-from .provenance import FILE_KEY, METADATA_KEY
+from .provenance import FILE_KEY, METADATA_KEY, PATH_KEY
 from .saving import LayerData, layer_data
 
 _COLOURS = ("cyan", "magenta", "yellow", "green", "red", "blue")
+_MOST_HELD_BYTES = 2**27
 
 
 def read_layers(path: Path, position: str | None = None) -> list[LayerData]:
-    """The layers of the image or labels at `position` in a file. Images stay on disk."""
+    """The layers of the image or labels at `position` in a file. Large images stay on disk."""
     if is_labels_file(path):
-        return [layer_data(read_labels(path))]
+        data, state, kind = layer_data(read_labels(path))
+        if "source" in state["metadata"].get(METADATA_KEY, ()):
+            state["metadata"][PATH_KEY] = str(path.resolve())
+        return [(data, state, kind)]
     record = read_image(path, position)
     if record.is_labels or looks_like_labels(record):
         return [_labels_layer(record)]
@@ -38,6 +42,8 @@ def read_stack(paths: Sequence[Path]) -> list[LayerData]:
     records = [read_image(path) for path in paths]
     if len({(each.data.shape, each.axes) for each in records}) > 1:
         raise ValueError("These files differ in shape, so they cannot be opened as a stack.")
+    if any((each.steps, each.unit) != (records[0].steps, records[0].unit) for each in records):
+        raise ValueError("These files differ in pixel size, so they cannot be opened as a stack.")
     data = da.stack([_lazy(each.data) for each in records])
     return image_layers(replace(records[0], data=data, axes="?" + records[0].axes, coarser=()))
 
@@ -45,9 +51,15 @@ def read_stack(paths: Sequence[Path]) -> list[LayerData]:
 def image_layers(record: ImageRecord) -> list[LayerData]:
     """A layer for each channel of `record`."""
     axes, levels = _levels(record)
+    # napari's own writer empties a TIFF before it reads the layer that is saved over it.
+    is_tiff = record.path is not None and record.path.suffix.lower() in (".tif", ".tiff")
+    if is_tiff and levels[0].nbytes <= _MOST_HELD_BYTES:
+        levels = list(map(np.array, levels))
     about: dict[str, Any] = {
         "image": record.name,
         "opening": uuid4().hex,
+        "path": record.path and str(record.path),
+        "position": record.position,
         "remarks": list(record.remarks),
     }
     state = {**_geometry(record, axes), "rgb": "S" in axes, "multiscale": len(levels) > 1}
@@ -56,7 +68,8 @@ def image_layers(record: ImageRecord) -> list[LayerData]:
     layers = []
     for number, colour in zip(range(count), record.channel_colours or usual, strict=False):
         where = tuple(number if axis == "C" else slice(None) for axis in axes)
-        own, name = dict(about), record.name
+        arrays = [level[where] for level in levels]
+        own, name = about | {"shape": arrays[0].shape}, record.name
         if record.channel_names:
             own["name"] = record.channel_names[number]
         if count > 1:
@@ -66,7 +79,6 @@ def image_layers(record: ImageRecord) -> list[LayerData]:
         if count > 1:
             # The lowest channel hides an image that was opened before.
             shown |= {"colormap": colour, "blending": "additive" if number else "translucent"}
-        arrays = [level[where] for level in levels]
         layers.append((arrays if state["multiscale"] else arrays[0], state | shown, "image"))
     return layers
 

@@ -25,7 +25,7 @@ from .pixel_size import (
     move_together,
     unit_symbol,
 )
-from .provenance import bind, channels_of, image_of, inputs_among, is_foreign
+from .provenance import METADATA_KEY, bind, channels_of, image_of, inputs_among, is_foreign
 from .source import Source, layer_layout
 
 _LIST_EVENTS = {"inserted", "removed", "reordered", "name"}
@@ -174,6 +174,9 @@ class Workspace:
         if not source.fits(labels):
             raise ValueError(f"“{labels.name}” does not have the shape of “{source.title}”.")
         bind(labels, source.image)
+        saved = labels.metadata.get(METADATA_KEY) or {}
+        if "source" not in saved:  # The command knows its labels by their record.
+            labels.metadata[METADATA_KEY] = {**saved, "image": source.title}
         placed = Layout.of(levels_of(labels)[0].shape, source.placed_axes)
         steps, unit = layer_spacing(labels, 0, placed)
         time = layer_time_step(labels, placed.axes)

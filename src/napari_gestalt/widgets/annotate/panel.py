@@ -204,6 +204,7 @@ class AnnotatePanel(QWidget):
         source = self.inputs.source()
         data = np.zeros(source.placed_shape, np.int32)
         layer = Labels(data, name=f"{source.title} annotation", opacity=0.5)
+        layer.metadata[METADATA_KEY] = {"image": source.title}
         source.grid().last(data.ndim).apply(layer)
         bind(layer, source.image)
         self._viewer.add_layer(layer)
