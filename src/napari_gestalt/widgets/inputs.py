@@ -155,7 +155,8 @@ class InputControls(QWidget):
 
         channels = [] if image is None else workspace.possible_channels
         is_file = image is not None and len(channels_of(image, workspace.layers)) > 1
-        self.channels.offer(named(channels if is_file else channels[1:]))
+        names = named(channels if is_file else channels[1:])
+        self.channels.offer([(name.removeprefix(f"{title_of(it)} "), it) for name, it in names])
         self.channels.tick([] if image is None else workspace.channels)
         self._channels_row.label.setText("Channels" if is_file else "More channels")
         self._channels_row.setVisible(len(channels) > 1)

@@ -10,7 +10,7 @@ from napari.components import ViewerModel
 from napari.layers import Layer
 from qtpy.QtWidgets import QListWidget, QWidget
 
-from ..files.images import is_image, positions_in, read_image
+from ..files.images import is_image, positions_in, read_image, stem_of
 from ..files.labels import is_labels_file
 from .layer_list import make_canvas_current
 from .parts import column
@@ -55,7 +55,9 @@ def _open(path: Path, position: str | None, viewer: Any) -> list[LayerData]:
     except ValueError as error:  # napari would report it as a missing plugin.
         raise OSError(f"{path.name}: {error}") from error
     if viewer is not None and len(places) > 1:
-        viewer.window.add_dock_widget(PositionList(viewer, places, layers), name=path.name)
+        # On the left, so that it takes no room from a panel.
+        positions = PositionList(viewer, places, layers)
+        viewer.window.add_dock_widget(positions, name=path.name, area="left")
     return layers
 
 
@@ -74,7 +76,7 @@ def _places_in(path: Path) -> Places:
 
 def _name_at(path: Path, position: str) -> str:
     try:
-        return read_image(path, position).name
+        return read_image(path, position).name.removeprefix(f"{stem_of(path)} ")
     except ValueError:  # Choosing it says why.
         return position
 
@@ -100,6 +102,7 @@ class PositionList(QWidget):
         self.names, self.message = QListWidget(), Message()
         self.names.addItems(list(places))
         self.names.setCurrentRow(0)
+        self.names.setMaximumHeight(140)
         self.message.show_outcome(f"{len(places):,} images. Click one to show it.")
         column(self.names, self.message, holder=self, margin=4)
         self.names.currentRowChanged.connect(self._show)
