@@ -50,10 +50,10 @@ contributions:
       python_name: napari_gestalt.samples:ring_and_blobs
     - id: napari-gestalt.write_tiff
       title: Save labels as OME-TIFF
-      python_name: napari_gestalt.widgets.saving:write_tiff
+      python_name: napari_gestalt.layers.saving:write_tiff
     - id: napari-gestalt.write_zarr
       title: Save labels as OME-Zarr
-      python_name: napari_gestalt.widgets.saving:write_zarr
+      python_name: napari_gestalt.layers.saving:write_zarr
     - id: napari-gestalt.get_reader
       title: Open images and labels
       python_name: napari_gestalt.widgets.opening:get_reader

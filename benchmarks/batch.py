@@ -15,12 +15,12 @@ import zarr
 
 import napari_gestalt as gestalt
 from napari_gestalt.batch.job import Request
-from napari_gestalt.batch.large import segment_in_tiles
 from napari_gestalt.batch.plan import plan
 from napari_gestalt.batch.resume import stamp_of
 from napari_gestalt.files.labels import read_labels
-from napari_gestalt.files.settings import Settings
 from napari_gestalt.metrics import object_f1
+from napari_gestalt.tiles.tiled_stack import segment_in_tiles
+from napari_gestalt.workflow.settings import Settings
 
 from . import harness, scenes
 

@@ -9,9 +9,9 @@ from sklearn.cluster import KMeans, MeanShift
 from sklearn.metrics import adjusted_rand_score
 
 import napari_gestalt as gestalt
-from napari_gestalt.algorithms.mean_shift import find_modes, sample_size
-from napari_gestalt.methods.cluster_stages import Points
-from napari_gestalt.methods.frames import Stack
+from napari_gestalt.algorithms.clustering.mean_shift import find_modes, sample_size
+from napari_gestalt.pipeline.cluster import Points
+from napari_gestalt.pipeline.stack import Stack
 
 from . import datasets, harness, scenes
 

@@ -9,7 +9,7 @@ import numpy as np
 from skimage import io
 
 import napari_gestalt as gestalt
-from napari_gestalt.batch.large import segment_in_tiles
+from napari_gestalt.tiles.tiled_stack import segment_in_tiles
 
 from . import datasets, harness
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from napari_gestalt.algorithms.evolution import class_affinities
-from napari_gestalt.algorithms.hill_climbing import colour_classes
+from napari_gestalt.algorithms.clustering.hill_climbing import colour_classes
+from napari_gestalt.algorithms.graphs.evolution import class_affinities
 from napari_gestalt.methods.cut_graph import cut_graph, ncut_value
-from napari_gestalt.methods.frames import Stack
+from napari_gestalt.pipeline.stack import Stack
 
 from . import datasets, harness
 

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 
-from napari_gestalt.methods.table import METHODS
+from napari_gestalt.workflow.steps import METHODS
 
 from . import harness
 

@@ -14,8 +14,8 @@ from qtpy.QtTest import QTest
 
 import napari_gestalt as gestalt
 from napari_gestalt import samples
+from napari_gestalt.state.warming import warm_up_split
 from napari_gestalt.widgets import AnnotatePanel
-from napari_gestalt.widgets.warming import warm_up_split
 
 from .harness import print_machine, print_table
 

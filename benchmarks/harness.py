@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from napari_gestalt import metrics
-from napari_gestalt.algorithms.kernels import thread_count
+from napari_gestalt.core.kernels import thread_count
 
 
 class Timed(NamedTuple):

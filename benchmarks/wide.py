@@ -19,7 +19,7 @@ import psutil
 import tifffile
 from scipy import ndimage
 
-from napari_gestalt.methods.table import METHODS
+from napari_gestalt.workflow.steps import METHODS
 
 from . import harness
 from .peers import peer_of

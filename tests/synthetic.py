@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 from skimage.measure import label
 
-from napari_gestalt.methods.frames import Stack
+from napari_gestalt.pipeline.stack import Stack
 
 
 def frame_of(image, axes=None, spacing=None, mask=None):

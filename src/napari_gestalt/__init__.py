@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from . import metrics as metrics
+    from .analysis.measure import measure as measure
     from .files.images import read_image as read_image
     from .methods.bipartition import bipartition as bipartition
     from .methods.cut_graph import cut_graph as cut_graph
@@ -15,19 +16,18 @@ if TYPE_CHECKING:
     from .methods.dbscan import hierarchy as hierarchy
     from .methods.kmeans import kmeans as kmeans
     from .methods.mean_shift import mean_shift as mean_shift
-    from .methods.measure import measure as measure
     from .methods.normalized_cut import normalized_cut as normalized_cut
     from .methods.nystrom import nystrom as nystrom
     from .methods.propagate import propagate as propagate
-    from .methods.report import Report as Report
     from .methods.split import split as split
     from .methods.superpixels import superpixels as superpixels
     from .methods.watershed import watershed as watershed
+    from .pipeline.report import Report as Report
 
 # Each name loads on first use, so that a program pays only for the methods that it calls.
 _MODULES = {
     "Hierarchy": "methods.dbscan",
-    "Report": "methods.report",
+    "Report": "pipeline.report",
     "bipartition": "methods.bipartition",
     "cut_graph": "methods.cut_graph",
     "cut_points": "methods.cut_points",
@@ -35,7 +35,7 @@ _MODULES = {
     "hierarchy": "methods.dbscan",
     "kmeans": "methods.kmeans",
     "mean_shift": "methods.mean_shift",
-    "measure": "methods.measure",
+    "measure": "analysis.measure",
     "metrics": "metrics",
     "ncut_value": "methods.cut_graph",
     "normalized_cut": "methods.normalized_cut",

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from .files.settings import Settings
-    from .methods.options import Option
+    from .core.options import Option
+    from .workflow.settings import Settings
 
 # Reading the table of methods would import numba, which takes longer than help may.
 SUMMARIES = {
@@ -73,7 +73,7 @@ def _load_methods() -> None:
 
 
 def _sizes(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
-    from .files.units import parse_sizes
+    from .core.units import parse_sizes
 
     try:
         return None if text is None else parse_sizes(text)
@@ -146,9 +146,9 @@ def _parameter(option: "Option", text: str) -> click.Option:
 
 def _method_command(name: str) -> click.Command:
     _load_methods()
-    from .files.settings import Settings
-    from .methods.options import help_of, options_of
-    from .methods.table import METHODS
+    from .core.options import help_of, options_of
+    from .workflow.settings import Settings
+    from .workflow.steps import METHODS
 
     function = METHODS[name].function
     options, texts = options_of(function), help_of(function)
@@ -166,7 +166,7 @@ def _method_command(name: str) -> click.Command:
 def run(settings: Path, **given: Any) -> None:
     """Segment with the method and options in a settings file."""
     _load_methods()
-    from .files.settings import read_settings
+    from .workflow.settings import read_settings
 
     try:
         saved = read_settings(settings)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .algorithms.arrays import Doubles
+from .core.arrays import Doubles
 
 
 def grid() -> Doubles:

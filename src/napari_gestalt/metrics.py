@@ -24,7 +24,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .algorithms.arrays import Array, Bools, Doubles, Longs
+from .core.arrays import Array, Bools, Doubles, Longs
 
 __all__ = [
     "adapted_rand_f",

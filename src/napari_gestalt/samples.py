@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter
 from skimage import data
 
 from . import clouds
-from .algorithms.arrays import Array, Doubles
+from .core.arrays import Array, Doubles
 
 Sample = list[tuple[Array, dict[str, Any], str]]
 

@@ -4,10 +4,10 @@ from scipy import stats
 from sklearn.cluster import DBSCAN
 from synthetic import same_partition
 
-from napari_gestalt.algorithms import single_pass
-from napari_gestalt.algorithms.kmeans import fit_centres, nearest_centre
-from napari_gestalt.algorithms.region_graph import RegionGraph
-from napari_gestalt.algorithms.rounds import inverse_gaussian_mode, merge_in_rounds
+from napari_gestalt.algorithms.clustering.kmeans import fit_centres, nearest_centre
+from napari_gestalt.algorithms.merging import single_pass
+from napari_gestalt.algorithms.merging.rounds import inverse_gaussian_mode, merge_in_rounds
+from napari_gestalt.algorithms.regions.region_graph import RegionGraph
 
 
 def graph_of(means, edges=None):

@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import connected_components
 from skimage.measure import label
 from synthetic import assert_connected, assert_numbered, same_partition
 
-from napari_gestalt.algorithms.components import absorb_fragments, components, label_pieces
+from napari_gestalt.algorithms.regions.components import absorb_fragments, components, label_pieces
 
 quick = settings(derandomize=True, deadline=None, max_examples=60)
 shapes = st.tuples(st.integers(1, 5), st.integers(1, 14), st.integers(1, 14))

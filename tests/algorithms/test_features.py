@@ -3,8 +3,8 @@ import pytest
 from skimage.color import rgb2lab
 from synthetic import blobs, frame_of, painted, patches
 
-from napari_gestalt.algorithms.colour import rgb_to_lab
-from napari_gestalt.methods.frames import Stack
+from napari_gestalt.algorithms.pixels.colour import rgb_to_lab
+from napari_gestalt.pipeline.stack import Stack
 
 GREY = painted(patches())
 RGB = painted(patches(), channels=3)

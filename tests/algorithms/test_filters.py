@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from napari_gestalt.algorithms.filters import bilateral, extend_past_mask, smooth
+from napari_gestalt.algorithms.pixels.filters import bilateral, extend_past_mask, smooth
 
 
 @pytest.mark.parametrize("shape", [(1, 40, 50), (9, 20, 30), (1, 1, 7), (2, 3, 1)])

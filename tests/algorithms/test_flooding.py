@@ -4,7 +4,7 @@ from scipy.ndimage import generate_binary_structure
 from skimage.morphology import reconstruction
 from skimage.segmentation import watershed
 
-from napari_gestalt.algorithms.flooding import Landscape
+from napari_gestalt.algorithms.regions.flooding import Landscape
 
 
 def flood_levels(surface, sources, allowed):

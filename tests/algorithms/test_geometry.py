@@ -5,10 +5,10 @@ from skimage.measure import block_reduce
 from skimage.segmentation import watershed
 from synthetic import assert_connected, blobs, frame_of, same_partition
 
-from napari_gestalt.algorithms.basins import basins, depth
-from napari_gestalt.algorithms.curvature import curvatures
-from napari_gestalt.algorithms.resample import CoarseGrid
-from napari_gestalt.algorithms.shapes import moments, shapes
+from napari_gestalt.algorithms.pixels.derivatives import curvatures
+from napari_gestalt.algorithms.pixels.resample import CoarseGrid
+from napari_gestalt.algorithms.regions.basins import basins, depth
+from napari_gestalt.algorithms.regions.shapes import moments, shapes
 
 SHAPES = [(1, 40, 50), (9, 20, 30), (1, 1, 30), (6, 30, 1)]
 SPACING = np.array([2.5, 1.0, 1.5])

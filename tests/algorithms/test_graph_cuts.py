@@ -3,14 +3,19 @@ import pytest
 from scipy import linalg
 from scipy.sparse import csgraph
 
-from napari_gestalt.algorithms import ncut
-from napari_gestalt.algorithms.affinity import affinity_graph
-from napari_gestalt.algorithms.appearance import describe
-from napari_gestalt.algorithms.frame import Frame
-from napari_gestalt.algorithms.moves import move_nodes
-from napari_gestalt.algorithms.multilevel import refine
-from napari_gestalt.algorithms.recursive_cuts import evenness, regions_after, splits, within_limit
-from napari_gestalt.algorithms.spectral import eigenvectors
+from napari_gestalt.algorithms.cuts.affinity import affinity_graph
+from napari_gestalt.algorithms.graphs import ncut
+from napari_gestalt.algorithms.graphs.multilevel import refine
+from napari_gestalt.algorithms.graphs.recursive_cuts import (
+    evenness,
+    regions_after,
+    splits,
+    within_limit,
+)
+from napari_gestalt.algorithms.graphs.refinement import move_nodes
+from napari_gestalt.algorithms.graphs.spectral import eigenvectors
+from napari_gestalt.algorithms.regions.appearance import describe
+from napari_gestalt.core.frame import Frame
 
 
 def random_weights(size, seed=0):

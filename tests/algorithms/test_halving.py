@@ -3,9 +3,9 @@ import pytest
 from scipy import ndimage
 from synthetic import assert_connected
 
-from napari_gestalt.algorithms.components import label_pieces, number_in_order
-from napari_gestalt.algorithms.frame import Frame
-from napari_gestalt.algorithms.halving import doubled, halved
+from napari_gestalt.algorithms.regions.components import label_pieces, number_in_order
+from napari_gestalt.algorithms.regions.half_resolution import doubled, halved
+from napari_gestalt.core.frame import Frame
 
 CASES = pytest.mark.parametrize(
     ("shape", "strides"),

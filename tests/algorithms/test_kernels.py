@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from numba.core.errors import TypingError
 
-from napari_gestalt.algorithms.kernels import can_cache, in_chunks, kernel
-from napari_gestalt.algorithms.progress import listening
+from napari_gestalt.core.kernels import can_cache, in_chunks, kernel
+from napari_gestalt.core.progress import listening
 
 SCRIPT = """
 import hashlib, napari_gestalt as gestalt, skimage.data
@@ -82,7 +82,7 @@ def test_it_is_known_when_no_folder_takes_the_cache(monkeypatch):
 
 
 def test_the_rehearsal_caches_the_stages_after_slic(tmp_path):
-    command = [sys.executable, "-m", "napari_gestalt.methods.rehearsal", "normalized_cut"]
+    command = [sys.executable, "-m", "napari_gestalt.workflow.precompile", "normalized_cut"]
     subprocess.check_call(command, env={**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)})
     cached = {path.name.partition(".")[0] for path in tmp_path.rglob("*.nbc")}
     assert {"region_graph", "affinity", "moves"} <= cached

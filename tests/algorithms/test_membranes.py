@@ -4,11 +4,11 @@ from scipy.ndimage import gaussian_filter, zoom
 from skimage.segmentation import find_boundaries
 
 from napari_gestalt import metrics
-from napari_gestalt.algorithms.features import fit_scaling, make_frame
-from napari_gestalt.algorithms.membranes import prepare_membranes
-from napari_gestalt.algorithms.ridges import ridge_scale
-from napari_gestalt.algorithms.rounds import build_tree
-from napari_gestalt.algorithms.shapes import typical_diameter
+from napari_gestalt.algorithms.merging.rounds import build_tree
+from napari_gestalt.algorithms.objects.membranes import prepare_membranes
+from napari_gestalt.algorithms.pixels.normalize import fit_scaling, make_frame
+from napari_gestalt.algorithms.pixels.ridges import ridge_scale
+from napari_gestalt.algorithms.regions.shapes import typical_diameter
 from napari_gestalt.samples import cells_3d
 
 

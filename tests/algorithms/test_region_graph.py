@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from synthetic import frame_of, painted, patches
 
-from napari_gestalt.algorithms.appearance import describe
-from napari_gestalt.algorithms.components import relabel
-from napari_gestalt.algorithms.region_graph import region_graph
+from napari_gestalt.algorithms.regions.appearance import describe
+from napari_gestalt.algorithms.regions.components import relabel
+from napari_gestalt.algorithms.regions.region_graph import region_graph
 
 
 def by_edge(graph):

@@ -4,8 +4,8 @@ from PIL import Image
 from synthetic import patches
 
 import napari_gestalt as gestalt
-from napari_gestalt.batch.extras import measure_in_blocks, write_overlay
-from napari_gestalt.methods.axes import Layout
+from napari_gestalt.batch.overlay import measure_in_blocks, write_overlay
+from napari_gestalt.core.axes import Layout
 
 
 @pytest.mark.parametrize("block", [500, 10**6])

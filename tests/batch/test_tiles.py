@@ -6,9 +6,9 @@ from skimage import data
 from synthetic import assert_numbered, painted, patches
 
 import napari_gestalt as gestalt
-from napari_gestalt.batch.large import segment_in_tiles
-from napari_gestalt.methods import survey
 from napari_gestalt.metrics import object_f1
+from napari_gestalt.pipeline import survey
+from napari_gestalt.tiles.tiled_stack import segment_in_tiles
 
 
 def nuclei(shape, width=12):

@@ -18,7 +18,7 @@ from scipy import ndimage
 import napari_gestalt as gestalt
 from napari_gestalt import cli
 from napari_gestalt.files.labels import read_labels
-from napari_gestalt.methods.table import METHODS
+from napari_gestalt.workflow.steps import METHODS
 
 Y, X = np.mgrid[:64, :80]
 DISCS = np.hypot(Y % 32 - 16, X % 40 - 20) < 9

@@ -11,9 +11,10 @@ import zarr
 from commands import COMMAND, IMAGE, listed, run
 from PIL import Image
 
-from napari_gestalt.batch import job, memory, outputs, workers
-from napari_gestalt.methods.axes import Layout
-from napari_gestalt.methods.table import METHODS
+from napari_gestalt.batch import job, outputs, workers
+from napari_gestalt.core.axes import Layout
+from napari_gestalt.workflow import memory
+from napari_gestalt.workflow.steps import METHODS
 
 GIGABYTE = 10**9
 

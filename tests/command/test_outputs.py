@@ -10,7 +10,7 @@ from commands import IMAGE, labels_in, listed, run
 
 import napari_gestalt as gestalt
 from napari_gestalt.batch import outputs
-from napari_gestalt.files.settings import Settings
+from napari_gestalt.workflow.settings import Settings
 
 
 def test_resuming_notices_settings_inputs_and_missing_outputs(here):
@@ -72,7 +72,7 @@ def test_an_input_is_never_overwritten():
 
 
 def test_a_stranger_in_the_way_of_tiles_is_kept_and_named_before_any_work(here, monkeypatch):
-    monkeypatch.setattr("napari_gestalt.batch.large.segment_in_tiles", None)
+    monkeypatch.setattr("napari_gestalt.tiles.tiled_stack.segment_in_tiles", None)
     (here / "mine.ome.zarr").mkdir()
     (here / "mine.ome.zarr/notes.txt").touch()
     with pytest.raises(ValueError, match="is not labels"):

@@ -13,10 +13,10 @@ from synthetic import painted, patches
 import napari_gestalt as gestalt
 from napari_gestalt import cli
 from napari_gestalt.batch import job
+from napari_gestalt.core.options import options_of
 from napari_gestalt.files.labels import read_labels
-from napari_gestalt.files.settings import Settings, write_settings
-from napari_gestalt.methods.options import options_of
-from napari_gestalt.methods.table import METHODS
+from napari_gestalt.workflow.settings import Settings, write_settings
+from napari_gestalt.workflow.steps import METHODS
 
 
 def imported_by(line):

@@ -13,8 +13,9 @@ from hypothesis.extra.numpy import basic_indices
 from PIL import Image
 
 import napari_gestalt as gestalt
-from napari_gestalt.files import images_pages, images_zarr
 from napari_gestalt.files.images import labels_in, positions_in, read_image, size_of
+from napari_gestalt.files.images import ome_zarr as images_zarr
+from napari_gestalt.files.images import pages as images_pages
 
 STACK = np.random.default_rng(0).integers(0, 60_000, (6, 2, 20, 30), np.uint16)
 PLANE = STACK[0, 0]

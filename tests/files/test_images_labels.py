@@ -5,8 +5,8 @@ import pytest
 import tifffile
 from PIL import Image
 
+from napari_gestalt.core.image import ImageRecord
 from napari_gestalt.files.images import as_labels, looks_like_labels, read_image
-from napari_gestalt.files.images_record import ImageRecord
 
 ROWS, COLUMNS = np.mgrid[:96, :96]
 DISCS = (np.hypot(ROWS % 32 - 16, COLUMNS % 32 - 16) < 9) * (ROWS // 32 * 3 + COLUMNS // 32 + 1)

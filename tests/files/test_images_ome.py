@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from napari_gestalt.files import images_ome
+from napari_gestalt.files.images import ome as images_ome
 from napari_gestalt.files.images import positions_in, read_image
 
 STACK = np.random.default_rng(0).integers(0, 60_000, (6, 20, 30), np.uint16)

@@ -7,8 +7,8 @@ from types import SimpleNamespace as Fake
 import numpy as np
 import pytest
 
-from napari_gestalt.files import images_vendor
 from napari_gestalt.files.images import positions_in, read_image
+from napari_gestalt.files.images import vendor as images_vendor
 
 PIXELS = np.random.default_rng(0).integers(0, 60_000, (2, 3, 2, 20, 32), np.uint16)  # PZCYX
 

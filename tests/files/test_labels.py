@@ -15,6 +15,7 @@ import zarr
 from ome_zarr_models.v05.image import Image
 from ome_zarr_models.v05.image_label import ImageLabel
 
+from napari_gestalt.core.units import LENGTHS, TIMES
 from napari_gestalt.files import labels, labels_record, replacing
 from napari_gestalt.files.labels import (
     LabelsFile,
@@ -23,7 +24,6 @@ from napari_gestalt.files.labels import (
     read_settings_of,
     write_labels,
 )
-from napari_gestalt.files.units import LENGTHS, TIMES
 
 ENDINGS = [".ome.tif", ".ome.zarr"]
 SAMPLE = LabelsFile(

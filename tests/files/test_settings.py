@@ -1,7 +1,7 @@
 import pytest
 
-from napari_gestalt.files.settings import Settings, read_settings, write_settings
-from napari_gestalt.methods.table import FUNCTIONS
+from napari_gestalt.workflow.settings import Settings, read_settings, write_settings
+from napari_gestalt.workflow.steps import FUNCTIONS
 
 VERSION_1 = """\
 format = 1

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from synthetic import blobs, painted, patches
 
 import napari_gestalt as gestalt
-from napari_gestalt.algorithms.ncut import graph_of_matrix
-from napari_gestalt.algorithms.walker import random_walk, seeded_min_cut
+from napari_gestalt.algorithms.graphs.ncut import graph_of_matrix
+from napari_gestalt.algorithms.graphs.random_walker import random_walk, seeded_min_cut
 from napari_gestalt.metrics import covering
 
 solvers = pytest.mark.parametrize("solver", ["random_walker", "min_cut"])

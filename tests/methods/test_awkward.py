@@ -11,7 +11,7 @@ from scipy import ndimage
 from synthetic import assert_connected, assert_numbered
 
 import napari_gestalt as gestalt
-from napari_gestalt.methods.table import METHODS
+from napari_gestalt.workflow.steps import METHODS
 
 Y, X = np.mgrid[:96, :120]
 DISCS = np.hypot(Y % 32 - 16, X % 40 - 20) < 9
@@ -166,7 +166,7 @@ def test_kernels_work_where_no_cache_can_be_written():
 import numba.core.caching, numpy
 def refuse(self): raise PermissionError
 numba.core.caching._CacheLocator.ensure_cache_path = refuse
-from napari_gestalt.algorithms.components import components
+from napari_gestalt.algorithms.regions.components import components
 print(components(3, numpy.array([[0, 2]])))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[0 1 0]\n"

@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 
 from napari_gestalt.methods.bipartition import bipartition
-from napari_gestalt.methods.report import Report
+from napari_gestalt.pipeline.report import Report
 
 EITHER_WAY = pytest.mark.parametrize("by", ["appearance", "space"])
 

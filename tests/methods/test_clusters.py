@@ -7,9 +7,9 @@ from skimage import color, data
 from synthetic import assert_connected, assert_numbered, frame_of, painted, patches, same_partition
 
 import napari_gestalt as gestalt
-from napari_gestalt.algorithms.cloud import Cloud, stratified_sample
-from napari_gestalt.algorithms.hill_climbing import colour_classes
-from napari_gestalt.algorithms.mean_shift import find_modes
+from napari_gestalt.algorithms.clustering.hill_climbing import colour_classes
+from napari_gestalt.algorithms.clustering.mean_shift import find_modes
+from napari_gestalt.algorithms.clustering.weighted_points import Cloud, stratified_sample
 
 TRUTH = patches()
 both = pytest.mark.parametrize("method", [gestalt.kmeans, gestalt.mean_shift])

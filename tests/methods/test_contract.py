@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from synthetic import assert_numbered, blobs, painted, patches
 
 import napari_gestalt as gestalt
-from napari_gestalt.methods.options import help_of, options_of
-from napari_gestalt.methods.table import METHODS
+from napari_gestalt.core.options import help_of, options_of
+from napari_gestalt.workflow.steps import METHODS
 
 GREY = painted(patches((60, 80)))
 

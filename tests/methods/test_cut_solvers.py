@@ -8,7 +8,7 @@ from scipy import sparse
 from synthetic import painted, patches, same_partition
 
 import napari_gestalt as gestalt
-from napari_gestalt.algorithms.evolution import class_affinities
+from napari_gestalt.algorithms.graphs.evolution import class_affinities
 
 
 def every_side(size):

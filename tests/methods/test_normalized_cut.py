@@ -7,7 +7,7 @@ from scipy import ndimage
 from napari_gestalt import metrics
 from napari_gestalt.methods.bipartition import bipartition
 from napari_gestalt.methods.normalized_cut import normalized_cut
-from napari_gestalt.methods.report import Report
+from napari_gestalt.pipeline.report import Report
 
 STRATEGIES = pytest.mark.parametrize("strategy", ["recursive", "k-way"])
 ROWS, COLUMNS = np.indices((120, 160))

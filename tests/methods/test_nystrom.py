@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from synthetic import blobs, frame_of, painted, patches, same_partition
 
 import napari_gestalt as gestalt
-from napari_gestalt.algorithms import nystrom
+from napari_gestalt.algorithms.clustering import nystrom
 
 pytestmark = pytest.mark.parametrize("kernel", ["cosine", "gaussian"])
 

@@ -5,8 +5,8 @@ import pytest
 from synthetic import assert_numbered, frame_of, painted, patches
 
 import napari_gestalt as gestalt
-from napari_gestalt.algorithms.affinity import affinity_graph
-from napari_gestalt.algorithms.appearance import describe
+from napari_gestalt.algorithms.cuts.affinity import affinity_graph
+from napari_gestalt.algorithms.regions.appearance import describe
 
 TRUTH = patches((80, 100), 2, seed=3)
 IMAGE = painted(TRUTH, channels=3)

@@ -5,8 +5,8 @@ from functools import wraps
 import numpy as np
 import pytest
 
-from napari_gestalt.methods.table import METHODS
 from napari_gestalt.widgets import recovery
+from napari_gestalt.workflow.steps import METHODS
 
 FIRST_RUN_MS = 180_000  # The first run compiles.
 

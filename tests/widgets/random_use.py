@@ -15,7 +15,7 @@ from npe2 import PluginManifest
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QApplication, QDockWidget, QLabel, QPushButton
 
-from napari_gestalt.widgets.runner import Runner
+from napari_gestalt.widgets.controls.poller import Runner
 
 PANELS = [
     each.display_name

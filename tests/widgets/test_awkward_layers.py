@@ -13,8 +13,8 @@ from qtpy.QtWidgets import QLabel
 
 import napari_gestalt as gestalt
 from napari_gestalt import clouds, widgets
-from napari_gestalt.methods.table import METHODS
-from napari_gestalt.widgets.scores import Comparison
+from napari_gestalt.state.scores import Comparison
+from napari_gestalt.workflow.steps import METHODS
 
 NAME = "=1+1 <b>'\"&"
 Y, X = np.indices((32, 44))

@@ -5,8 +5,7 @@ import pytest
 from napari.layers import Labels
 
 import napari_gestalt as gestalt
-from napari_gestalt.methods.table import METHODS
-from napari_gestalt.widgets.scores import (
+from napari_gestalt.state.scores import (
     AGREED,
     CONFUSED,
     EXTRA,
@@ -15,6 +14,7 @@ from napari_gestalt.widgets.scores import (
     Comparison,
     differences,
 )
+from napari_gestalt.workflow.steps import METHODS
 
 
 @pytest.fixture

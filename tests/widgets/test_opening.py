@@ -9,7 +9,7 @@ from PIL import Image as Picture
 import napari_gestalt as gestalt
 from napari_gestalt.cli import main
 from napari_gestalt.files.labels import read_labels
-from napari_gestalt.widgets.reader import read_stack
+from napari_gestalt.layers.reader import read_stack
 
 OBJECTS = "Objects (DBSCAN)"
 
@@ -284,7 +284,7 @@ def test_files_of_other_pixel_sizes_are_no_stack(calibrated):
 
 
 def test_a_large_file_stays_on_disk(drop, calibrated, monkeypatch, discs):
-    monkeypatch.setattr("napari_gestalt.widgets.reader._MOST_HELD_BYTES", discs.nbytes)
+    monkeypatch.setattr("napari_gestalt.layers.reader._MOST_HELD_BYTES", discs.nbytes)
     layer = drop(calibrated())[0]
     assert not isinstance(layer.data, np.ndarray)
     np.testing.assert_array_equal(layer.data, discs)

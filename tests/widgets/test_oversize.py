@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import napari_gestalt as gestalt
-from napari_gestalt.widgets import source
+from napari_gestalt.layers import source
 
 
 def test_a_huge_lazy_layer_is_not_loaded(viewer, open_panel, press_run):

@@ -11,8 +11,8 @@ from npe2 import PluginManifest
 from qtpy.QtCore import Qt
 
 import napari_gestalt as gestalt
-from napari_gestalt.widgets import warming
-from napari_gestalt.widgets.runner import COMPILING
+from napari_gestalt.state import warming
+from napari_gestalt.widgets.controls.poller import COMPILING
 
 WIDGETS = ["Superpixels", "Normalized cut", "Objects (DBSCAN)", "Cluster", "Cut points"]
 

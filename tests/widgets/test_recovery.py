@@ -11,17 +11,18 @@ from napari.components import ViewerModel
 from widgets.annotate.user import FAR, A, B, User, scene
 
 from napari_gestalt.files.labels import LabelsFile
-from napari_gestalt.widgets import recovery, recovery_store, recovery_watcher
-from napari_gestalt.widgets.classes import classes_of, set_classes
-from napari_gestalt.widgets.recovery_store import copies
-from napari_gestalt.widgets.recovery_watcher import flush, follow, lost
-from napari_gestalt.widgets.saving import write_tiff
+from napari_gestalt.layers.classes import classes_of, set_classes
+from napari_gestalt.layers.saving import write_tiff
+from napari_gestalt.state import recovery_store, recovery_watcher
+from napari_gestalt.state.recovery_store import copies
+from napari_gestalt.state.recovery_watcher import flush, follow, lost
+from napari_gestalt.widgets import recovery
 
 CLASSES = {3: {"name": "<b>Gland", "colour": "#e69f00"}}
 OTHER_NAPARI = """
 import numpy as np
 from napari.components import ViewerModel
-from napari_gestalt.widgets import recovery_watcher
+from napari_gestalt.state import recovery_watcher
 
 viewer = ViewerModel()
 recovery_watcher.follow(viewer)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from napari.components import ViewerModel
 
-from napari_gestalt.widgets.results import show_labels
-from napari_gestalt.widgets.source import Source
+from napari_gestalt.layers.results import show_labels
+from napari_gestalt.layers.source import Source
 
 GEOMETRY = {
     "scale": (-2, 3),

@@ -4,7 +4,7 @@ from napari.components import ViewerModel
 from napari.layers import Points
 from npe2 import PluginManager
 
-from napari_gestalt.widgets.source import Source
+from napari_gestalt.layers.source import Source
 
 
 @pytest.fixture(autouse=True)

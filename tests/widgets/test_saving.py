@@ -11,9 +11,9 @@ from qtpy.QtGui import QDropEvent
 from qtpy.QtWidgets import QFileDialog
 
 from napari_gestalt.files.labels import LabelsFile, read_labels, write_labels
-from napari_gestalt.widgets.classes import classes_of, set_classes
-from napari_gestalt.widgets.grid import Grid
-from napari_gestalt.widgets.saving import write_tiff
+from napari_gestalt.layers.classes import classes_of, set_classes
+from napari_gestalt.layers.placement import Grid
+from napari_gestalt.layers.saving import write_tiff
 
 DATA = np.arange(5 * 6 * 7, dtype=np.int32).reshape(5, 6, 7)
 

@@ -3,7 +3,7 @@ import pytest
 from qtpy.QtWidgets import QApplication
 
 from napari_gestalt import clouds
-from napari_gestalt.files.settings import read_settings
+from napari_gestalt.workflow.settings import read_settings
 
 NAME = "a'\"<b>=1+1\\ \n"
 

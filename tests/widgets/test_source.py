@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from napari.layers import Image, Labels, Shapes
 
-from napari_gestalt.widgets.guess import guess_layer_axes
-from napari_gestalt.widgets.source import Source
+from napari_gestalt.layers.layer_axes import guess_layer_axes
+from napari_gestalt.layers.source import Source
 
 
 def blank(*shape, dtype=np.uint8, **arguments):

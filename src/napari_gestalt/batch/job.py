@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from ..files.settings import Settings
-from ..methods.table import TILED_METHODS
-from .memory import USE_TILES
+from ..workflow.memory import USE_TILES
+from ..workflow.settings import Settings
+from ..workflow.steps import TILED_METHODS
 
 State = Literal["segmented", "already done", "kept", "failed", "skipped"]
 

@@ -14,14 +14,14 @@ import numpy as np
 from ..files.images import is_picture, read_image
 from ..files.labels import is_vacant, read_labels, read_settings_of, write_labels
 from ..files.replacing import check_writable, rename
-from ..files.settings import Settings
-from ..methods.report import Report
+from ..pipeline.report import Report
+from ..tiles.to_zarr import labels_file, segment_to_zarr
+from ..workflow.memory import check_decodable
+from ..workflow.settings import Settings
 from .job import OUTDATED, OVERLAY, TABLE, Job, Outcome, State, quieten_readers
 from .ledger import Ledger, digest_of
-from .memory import check_decodable
 from .resume import is_current, place_of, stamp_of
 from .subject import Subject
-from .to_zarr import labels_file, segment_to_zarr
 
 _VERSION = version("napari-gestalt")
 _NOT_EVEN_IN_TILES = "There is not enough memory, even in tiles: crop it, or allow it 2 GB or more."

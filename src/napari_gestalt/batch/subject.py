@@ -6,18 +6,18 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
+from ..core.axes import load, rearrange
+from ..core.image import ImageRecord
+from ..core.units import MICROMETRES, convert
 from ..files.images import read_image
-from ..files.images_record import ImageRecord
 from ..files.labels import is_labels_file, read_labels
-from ..files.settings import Settings
 from ..files.tables import write_csv
-from ..files.units import MICROMETRES, convert
-from ..methods.axes import load, rearrange
-from ..methods.report import Report
-from ..methods.table import METHODS
-from .extras import measure_in_blocks, write_overlay
-from .memory import check_memory
-from .to_zarr import inputs_of
+from ..pipeline.report import Report
+from ..tiles.to_zarr import inputs_of
+from ..workflow.memory import check_memory
+from ..workflow.settings import Settings
+from ..workflow.steps import METHODS
+from .overlay import measure_in_blocks, write_overlay
 
 
 class Subject:

@@ -13,12 +13,12 @@ from typing import Any
 
 import numba
 
-from ..algorithms.kernels import thread_count
-from ..methods.axes import Layout
+from ..core.axes import Layout
+from ..core.kernels import thread_count
+from ..tiles.to_zarr import remove_scratch
+from ..workflow.memory import needed_bytes, usable_bytes
 from .job import Job, Outcome
-from .memory import needed_bytes, usable_bytes
 from .outputs import run_job
-from .to_zarr import remove_scratch
 
 OnShare = Callable[[str, float], None]
 

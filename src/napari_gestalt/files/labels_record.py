@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .units import LENGTHS, TIMES, symbol_of
+from ..core.units import LENGTHS, TIMES, symbol_of
 
 FORMAT = 1
 KEY = "napari-gestalt"

@@ -12,10 +12,10 @@ from xml.etree import ElementTree as Xml
 import numpy as np
 import tifffile
 
+from ..core.units import MICROMETRES
 from .labels_record import KEY, LabelsFile, parse_json, stored_order
 from .pyramid import boxes, halvings, level_count, store_levels
 from .replacing import replacing
-from .units import MICROMETRES
 
 _OME = "http://www.openmicroscopy.org/Schemas/OME/2016-06"
 _TILE = 512

@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Mapping
 
-from ..algorithms.arrays import Array
+from ..core.arrays import Array
 from .replacing import StrPath, replacing
 
 _FORMULA_STARTS = ("=", "+", "-", "@")

@@ -5,26 +5,26 @@ from typing import Annotated, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..algorithms.affinity import affinity_graph
-from ..algorithms.appearance import describe
-from ..algorithms.arrays import Bools, Ints, Longs
-from ..algorithms.class_cut import class_cut, denoised
-from ..algorithms.components import relabel
-from ..algorithms.evolution import Evolution, class_affinities
-from ..algorithms.frame import Frame
-from ..algorithms.hill_climbing import colour_classes
-from ..algorithms.kmeans import nearest_centre
-from ..algorithms.ncut import graph_of_matrix, ncut
-from ..algorithms.pixel_cut import outer_border, refine_pixels
-from ..algorithms.progress import checkpoint
-from ..algorithms.recursive_cuts import Solver
-from ..algorithms.region_graph import region_sums
-from ..algorithms.whole import Tiles, one_region
+from ..algorithms.clustering.hill_climbing import colour_classes
+from ..algorithms.clustering.kmeans import nearest_centre
+from ..algorithms.cuts.affinity import affinity_graph
+from ..algorithms.cuts.class_cut import class_cut, denoised
+from ..algorithms.cuts.pixel_cut import outer_border, refine_pixels
+from ..algorithms.graphs.evolution import Evolution, class_affinities
+from ..algorithms.graphs.ncut import graph_of_matrix, ncut
+from ..algorithms.graphs.recursive_cuts import Solver
+from ..algorithms.regions.appearance import describe
+from ..algorithms.regions.components import relabel
+from ..algorithms.regions.region_graph import region_sums
+from ..algorithms.regions.tiling import Tiles, one_region
+from ..core.arrays import Bools, Ints, Longs
+from ..core.frame import Frame
+from ..core.options import Count, checked
+from ..core.progress import checkpoint
+from ..pipeline.oversegment import described, is_constant, over_segment
+from ..pipeline.report import Findings, Report
+from ..pipeline.stack import Spacing, segment
 from .cut_graph import Criterion, solver_for
-from .cut_stages import described, is_constant, over_segment
-from .frames import Spacing, segment
-from .options import Count, checked
-from .report import Findings, Report
 
 _USUAL = Evolution()
 _DENOISING_REACH = 16.0

@@ -6,14 +6,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..algorithms.arrays import Bools, Doubles
-from ..algorithms.evolution import Evolution
-from ..algorithms.minimum_cut import minimum_cut
-from ..algorithms.multilevel import multilevel_cut
-from ..algorithms.ncut import Graph, graph_of_rows, ncut
-from ..algorithms.recursive_cuts import Solver
-from ..algorithms.spectral import Threshold, spectral_cut
-from .options import checked
+from ..algorithms.graphs.evolution import Evolution
+from ..algorithms.graphs.minimum_cut import minimum_cut
+from ..algorithms.graphs.multilevel import multilevel_cut
+from ..algorithms.graphs.ncut import Graph, graph_of_rows, ncut
+from ..algorithms.graphs.recursive_cuts import Solver
+from ..algorithms.graphs.spectral import Threshold, spectral_cut
+from ..core.arrays import Bools, Doubles
+from ..core.options import checked
 
 Criterion = Literal["normalized", "minimum"]
 

@@ -5,13 +5,13 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..algorithms.arrays import Doubles, Ints
-from ..algorithms.ncut import ncut
-from ..algorithms.point_cut import point_cut
-from ..algorithms.progress import listening
-from .options import checked
-from .report import Findings, Report
-from .schedule import Progress
+from ..algorithms.cuts.point_cut import point_cut
+from ..algorithms.graphs.ncut import ncut
+from ..core.arrays import Doubles, Ints
+from ..core.options import checked
+from ..core.progress import listening
+from ..pipeline.report import Findings, Report
+from ..pipeline.schedule import Progress
 
 _MOST_POINTS, _MOST_COORDINATES = 1_000_000, 16
 _STEPS = 2.0**36

@@ -6,21 +6,21 @@ from typing import Annotated, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..algorithms import single_pass
-from ..algorithms.arrays import Ints
-from ..algorithms.components import relabel
-from ..algorithms.filters import bilateral
-from ..algorithms.frame import Frame
-from ..algorithms.merge_tree import MergeTree
-from ..algorithms.progress import checkpoint
-from ..algorithms.region_graph import region_graph
-from .axes import Layout
-from .cut_stages import over_segment
-from .frames import Spacing, Stack, segment
-from .options import Count, Size, checked
-from .report import Findings, Report
-from .schedule import each_frame
-from .trees import LookFor, Trees
+from ..algorithms.merging import single_pass
+from ..algorithms.merging.merge_tree import MergeTree
+from ..algorithms.pixels.filters import bilateral
+from ..algorithms.regions.components import relabel
+from ..algorithms.regions.region_graph import region_graph
+from ..core.arrays import Ints
+from ..core.axes import Layout
+from ..core.frame import Frame
+from ..core.options import Count, Size, checked
+from ..core.progress import checkpoint
+from ..pipeline.agglomerate import LookFor, Trees
+from ..pipeline.oversegment import over_segment
+from ..pipeline.report import Findings, Report
+from ..pipeline.schedule import each_frame
+from ..pipeline.stack import Spacing, Stack, segment
 
 Channel = Annotated[int | None, {"min": 0, "max": 10_000}]
 Eps = Annotated[float | None, {"min": 0.0, "max": 1e6}]

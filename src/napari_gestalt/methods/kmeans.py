@@ -4,19 +4,19 @@ from typing import Annotated
 
 from numpy.typing import ArrayLike
 
-from ..algorithms.arrays import Ints
-from ..algorithms.cloud import SAMPLE
-from ..algorithms.frame import Frame
-from ..algorithms.hill_climbing import colour_classes
-from ..algorithms.lloyd import best_centres, refine
-from ..algorithms.progress import checkpoint
-from ..algorithms.slic import step_for
-from ..algorithms.whole import one_region
-from .cluster_stages import On, Points
-from .cut_stages import is_constant
-from .frames import Spacing, segment
-from .options import Count, checked
-from .report import Findings, Report
+from ..algorithms.clustering.hill_climbing import colour_classes
+from ..algorithms.clustering.lloyd import best_centres, refine
+from ..algorithms.clustering.weighted_points import SAMPLE
+from ..algorithms.regions.slic import step_for
+from ..algorithms.regions.tiling import one_region
+from ..core.arrays import Ints
+from ..core.frame import Frame
+from ..core.options import Count, checked
+from ..core.progress import checkpoint
+from ..pipeline.cluster import On, Points
+from ..pipeline.oversegment import is_constant
+from ..pipeline.report import Findings, Report
+from ..pipeline.stack import Spacing, segment
 
 _POINTS_PER_CENTRE = 32
 

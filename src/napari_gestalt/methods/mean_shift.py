@@ -5,22 +5,27 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..algorithms.appearance import with_texture
-from ..algorithms.arrays import Floats, Ints
-from ..algorithms.cloud import SAMPLE
-from ..algorithms.components import components, relabel
-from ..algorithms.frame import Frame
-from ..algorithms.lloyd import with_outlying
-from ..algorithms.mean_shift import MOST_SEEDS, estimate_bandwidth, find_modes, sample_size
-from ..algorithms.progress import checkpoint
-from ..algorithms.region_graph import region_graph, region_sums
-from ..algorithms.slic import step_for
-from ..algorithms.whole import one_region
-from .cluster_stages import On, Points
-from .cut_stages import is_constant
-from .frames import Spacing, segment
-from .options import Count, checked
-from .report import Findings, Report
+from ..algorithms.clustering.lloyd import with_outlying
+from ..algorithms.clustering.mean_shift import (
+    MOST_SEEDS,
+    estimate_bandwidth,
+    find_modes,
+    sample_size,
+)
+from ..algorithms.clustering.weighted_points import SAMPLE
+from ..algorithms.regions.appearance import with_texture
+from ..algorithms.regions.components import components, relabel
+from ..algorithms.regions.region_graph import region_graph, region_sums
+from ..algorithms.regions.slic import step_for
+from ..algorithms.regions.tiling import one_region
+from ..core.arrays import Floats, Ints
+from ..core.frame import Frame
+from ..core.options import Count, checked
+from ..core.progress import checkpoint
+from ..pipeline.cluster import On, Points
+from ..pipeline.oversegment import is_constant
+from ..pipeline.report import Findings, Report
+from ..pipeline.stack import Spacing, segment
 
 _WINDOWS = 16  # The reach in space is the width of one of this many equal parts of the frame.
 _SAME_MODE = 0.5  # In bandwidths.

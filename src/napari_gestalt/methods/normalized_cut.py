@@ -6,27 +6,27 @@ from typing import Annotated, Literal
 
 from numpy.typing import ArrayLike
 
-from ..algorithms.affinity import affinity_graph, contrast
-from ..algorithms.arrays import Ints
-from ..algorithms.components import relabel
-from ..algorithms.frame import Frame
-from ..algorithms.kway_cut import MOST_PARTS, kway_cut
-from ..algorithms.ncut import ncut
-from ..algorithms.progress import checkpoint
-from ..algorithms.recursive_cuts import (
+from ..algorithms.cuts.affinity import affinity_graph, contrast
+from ..algorithms.graphs.kway_cut import MOST_PARTS, kway_cut
+from ..algorithms.graphs.ncut import ncut
+from ..algorithms.graphs.recursive_cuts import (
     HIGHEST_LIMIT,
     regions_after,
     splits,
     tree_of_splits,
     within_limit,
 )
-from ..algorithms.spectral import Threshold
-from ..algorithms.whole import one_region
+from ..algorithms.graphs.spectral import Threshold
+from ..algorithms.regions.components import relabel
+from ..algorithms.regions.tiling import one_region
+from ..core.arrays import Ints
+from ..core.frame import Frame
+from ..core.options import Count, checked
+from ..core.progress import checkpoint
+from ..pipeline.oversegment import described, is_constant
+from ..pipeline.report import Findings, Report
+from ..pipeline.stack import Spacing, segment
 from .cut_graph import Criterion, solver_for
-from .cut_stages import described, is_constant
-from .frames import Spacing, segment
-from .options import Count, checked
-from .report import Findings, Report
 
 # The lowest limits that are chosen. Without colour, an even area is less readily cut.
 _COLOUR_LIMIT, _GREY_LIMIT = 0.005, 0.025

@@ -5,17 +5,22 @@ from typing import Annotated, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..algorithms.appearance import light_axis
-from ..algorithms.arrays import Ints
-from ..algorithms.class_cut import denoised, sample_with_rare
-from ..algorithms.frame import Frame
-from ..algorithms.nystrom import cosine_affinity, gaussian_affinity, spectral_classes, spread_of
-from ..algorithms.progress import checkpoint
-from ..algorithms.whole import one_region
-from .cut_stages import is_constant
-from .frames import Spacing, segment
-from .options import checked
-from .report import Findings, Report
+from ..algorithms.clustering.nystrom import (
+    cosine_affinity,
+    gaussian_affinity,
+    spectral_classes,
+    spread_of,
+)
+from ..algorithms.cuts.class_cut import denoised, sample_with_rare
+from ..algorithms.regions.appearance import light_axis
+from ..algorithms.regions.tiling import one_region
+from ..core.arrays import Ints
+from ..core.frame import Frame
+from ..core.options import checked
+from ..core.progress import checkpoint
+from ..pipeline.oversegment import is_constant
+from ..pipeline.report import Findings, Report
+from ..pipeline.stack import Spacing, segment
 
 # In spreads of the features.
 _HEIGHT, _SIGMA = 1.5, 1.0

@@ -5,15 +5,15 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..algorithms.arrays import Array, Ints
-from ..algorithms.frame import Frame
-from ..algorithms.progress import checkpoint
-from ..algorithms.spread import Spreader
-from .cut_stages import over_segment
-from .frames import Spacing, Stack
-from .options import Count, checked
-from .report import Findings, Report
-from .schedule import each_frame
+from ..algorithms.cuts.propagation import Spreader
+from ..core.arrays import Array, Ints
+from ..core.frame import Frame
+from ..core.options import Count, checked
+from ..core.progress import checkpoint
+from ..pipeline.oversegment import over_segment
+from ..pipeline.report import Findings, Report
+from ..pipeline.schedule import each_frame
+from ..pipeline.stack import Spacing, Stack
 
 _PIXELS_EACH, _LEAST_PIXELS_EACH = 160, 9
 _LEAST_COUNT, _MOST_COUNT = 2500, 16_000  # The most keeps a stroke's preview live.

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..algorithms.arrays import Array, Bools
-from ..algorithms.object_split import split_object
-from .axes import Layout, rearrange
-from .frames import Spacing, Stack, covers
+from ..algorithms.cuts.object_split import split_object
+from ..core.arrays import Array, Bools
+from ..core.axes import Layout, rearrange
+from ..pipeline.stack import Spacing, Stack, covers
 
 MARGIN = 4
 """Pixels around an object that `split` looks at. A crop with this margin gives the same result."""

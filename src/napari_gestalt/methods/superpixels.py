@@ -5,15 +5,15 @@ from typing import Annotated
 
 from numpy.typing import ArrayLike
 
-from ..algorithms.arrays import Ints
-from ..algorithms.filters import bilateral
-from ..algorithms.frame import Frame
-from ..algorithms.progress import checkpoint
-from ..algorithms.slic import REACH, lattice, slic, step_for
-from ..algorithms.whole import gather
-from .frames import Spacing, segment
-from .options import Count, Size, checked
-from .report import Findings, Report
+from ..algorithms.pixels.filters import bilateral
+from ..algorithms.regions.slic import REACH, lattice, slic, step_for
+from ..algorithms.regions.tiling import gather
+from ..core.arrays import Ints
+from ..core.frame import Frame
+from ..core.options import Count, Size, checked
+from ..core.progress import checkpoint
+from ..pipeline.report import Findings, Report
+from ..pipeline.stack import Spacing, segment
 
 _USUAL_WIDTH = 20
 _LEAST_COUNT = 100

@@ -5,18 +5,18 @@ from typing import Annotated, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..algorithms.appearance import light_axis
-from ..algorithms.arrays import Floats, Ints
-from ..algorithms.curvature import gradients
-from ..algorithms.features import without_glare
-from ..algorithms.filters import extend_past_mask, residual_noise, smooth
-from ..algorithms.flooding import Landscape
-from ..algorithms.frame import Frame
-from ..algorithms.intensity import quantiles, sample_pixels
-from ..algorithms.progress import checkpoint
-from .frames import Spacing, segment
-from .options import Count, checked
-from .report import Findings, Report
+from ..algorithms.pixels.derivatives import gradients
+from ..algorithms.pixels.filters import extend_past_mask, residual_noise, smooth
+from ..algorithms.pixels.intensity import quantiles, sample_pixels
+from ..algorithms.pixels.normalize import without_glare
+from ..algorithms.regions.appearance import light_axis
+from ..algorithms.regions.flooding import Landscape
+from ..core.arrays import Floats, Ints
+from ..core.frame import Frame
+from ..core.options import Count, checked
+from ..core.progress import checkpoint
+from ..pipeline.report import Findings, Report
+from ..pipeline.stack import Spacing, segment
 
 # A basin is marked if it is deeper than this share of the relief, and than this much noise.
 _SHARE_OF_RELIEF = 0.2

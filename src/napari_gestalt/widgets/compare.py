@@ -10,19 +10,19 @@ from napari.components import ViewerModel
 from napari.layers import Labels
 from qtpy.QtWidgets import QWidget
 
-from ..methods.measure import Table
-from .closing import delete_when_closed, is_open
-from .form import optional_number
-from .gallery import Gallery, Trials, run_every_method
-from .inputs import InputControls
-from .layer_list import listed, named
-from .parts import CheckList, Row, Scroller, column, heading, show_below
-from .provenance import METADATA_KEY
-from .runner import Progress, Runner
-from .scores import Comparison
-from .sheet import Sheet
-from .status import RunControls
-from .views import View, ViewLayers
+from ..analysis.measure import Table
+from ..layers.provenance import METADATA_KEY
+from ..state.diagnostics import View, ViewLayers
+from ..state.gallery import Gallery, Trials, run_every_method
+from ..state.scores import Comparison
+from .controls.closing import delete_when_closed, is_open
+from .controls.form import optional_number
+from .controls.inputs import InputControls
+from .controls.layer_list import listed, named
+from .controls.parts import CheckList, Row, Scroller, column, heading, show_below
+from .controls.poller import Progress, Runner
+from .controls.sheet import Sheet
+from .controls.status import RunControls
 
 _LEGEND = "Blue is missed, orange is extra, and magenta has another label."
 

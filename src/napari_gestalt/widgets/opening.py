@@ -12,13 +12,13 @@ from qtpy.QtWidgets import QListWidget, QWidget
 
 from ..files.images import is_image, positions_in, read_image, stem_of
 from ..files.labels import is_labels_file
-from .layer_list import make_canvas_current
-from .parts import column
-from .provenance import image_of, is_as_opened
-from .reader import read_layers, read_stack
+from ..layers.provenance import image_of, is_as_opened
+from ..layers.reader import read_layers, read_stack
+from ..layers.saving import LayerData
+from .controls.layer_list import make_canvas_current
+from .controls.parts import column
+from .controls.status import Message
 from .recovery import watch
-from .saving import LayerData
-from .status import Message
 
 Places = dict[str, tuple[Path, str | None]]
 """By the name that is offered, a file and a position in it."""

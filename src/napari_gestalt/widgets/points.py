@@ -10,21 +10,21 @@ from napari.utils.colormaps import label_colormap
 from napari.utils.colormaps.standardize_color import transform_color
 from qtpy.QtWidgets import QWidget
 
-from ..algorithms.arrays import Doubles, Ints
-from ..files.settings import Settings
+from ..core.arrays import Doubles, Ints
+from ..layers.placement import Grid
+from ..layers.provenance import METADATA_KEY
 from ..methods.cut_points import cut_points
-from ..methods.table import Method
-from .closing import delete_when_closed
-from .form import OptionsForm
-from .grid import Grid
-from .layer_list import changes_list, listed, named, offer
-from .parts import Row, column, counted, drop_down
-from .provenance import METADATA_KEY
+from ..state.script import layer_source, script
+from ..workflow.settings import Settings
+from ..workflow.steps import Method
+from .controls.closing import delete_when_closed
+from .controls.form import OptionsForm
+from .controls.layer_list import changes_list, listed, named, offer
+from .controls.parts import Row, column, counted, drop_down
+from .controls.poller import Runner
+from .controls.settings_menu import SettingsMenu
+from .controls.status import RunControls
 from .recovery import watch
-from .runner import Runner
-from .script import layer_source, script
-from .settings_menu import SettingsMenu
-from .status import RunControls
 
 # The colours of a Labels layer, after eight that are easier to tell apart.
 _FIRST_COLOURS = "#56b4e9 #e69f00 #009e73 #cc79a7 #f0e442 #0072b2 #d55e00 #dddddd"

@@ -9,12 +9,12 @@ from qtpy.QtCore import QCoreApplication, Qt, QTimer
 from qtpy.QtWidgets import QListWidget, QMenu, QPushButton, QWidget
 
 from ..files.labels import LabelsFile
-from . import recovery_store as store
-from .closing import delete_when_closed
-from .parts import beside, column, set_tip, text_label
-from .recovery_watcher import flush, follow, lost, restore
-from .runner import Runner
-from .status import Message
+from ..state import recovery_store as store
+from ..state.recovery_watcher import flush, follow, lost, restore
+from .controls.closing import delete_when_closed
+from .controls.parts import beside, column, set_tip, text_label
+from .controls.poller import Runner
+from .controls.status import Message
 
 _TITLE = "Recover labels"
 _LOOK_MS = 1000

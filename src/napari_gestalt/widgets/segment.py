@@ -2,7 +2,7 @@
 
 from napari.components import ViewerModel
 
-from .panel import MethodPanel
+from .method_panel import MethodPanel
 
 
 class SuperpixelsPanel(MethodPanel):

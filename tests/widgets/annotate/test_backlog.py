@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from widgets.annotate.user import FAR, A, B, C, scene
 
-from napari_gestalt.widgets.annotate import objects
+from napari_gestalt.state.editing import picking as objects
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import numpy as np
 from widgets.annotate.user import A, C, scene
 
-from napari_gestalt.widgets.annotate.controls import COARSER, FINER
+from napari_gestalt.widgets.annotate.buttons import COARSER, FINER
 
 
 def test_the_brush_fills_what_it_lights_and_skips_nothing(user):

@@ -7,7 +7,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 from widgets.annotate.user import A, B, C, scene
 
-from napari_gestalt.widgets.annotate.controls import ACTIONS, COARSER, FINER
+from napari_gestalt.widgets.annotate.buttons import ACTIONS, COARSER, FINER
 
 
 def test_it_is_in_the_menu_and_gives_the_mouse_back(viewer, open_panel, user):

@@ -6,7 +6,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QApplication
 from widgets.annotate.user import FAR, SHIFT, C, scene
 
-from napari_gestalt.files.settings import Settings, read_settings, write_settings
+from napari_gestalt.workflow.settings import Settings, read_settings, write_settings
 
 
 @pytest.mark.parametrize("solver", ["Random walker", "Minimum cut"])

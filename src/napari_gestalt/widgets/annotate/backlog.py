@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from napari.layers import Labels
 from qtpy.QtCore import QObject
 
-from ..results import keep
-from ..runner import Runner
-from ..status import Message
+from ...layers.results import keep
+from ...state.editing.keys import UNDO, bind_keys
+from ..controls.poller import Runner
+from ..controls.status import Message
 from .editor import Editor
-from .keys import UNDO, bind_keys
 
 _PATIENCE_SECONDS = 0.05  # Slow work that ends this soon is done before the click returns.
 

@@ -5,9 +5,9 @@ from qtpy.QtCore import Qt, Signal  # type: ignore[attr-defined]
 from qtpy.QtGui import QColor, QIcon, QPixmap
 from qtpy.QtWidgets import QColorDialog, QListWidget, QListWidgetItem
 
-from ..classes import Classes, classes_of, set_classes
-from ..parts import set_tip
-from ..results import keep
+from ...layers.classes import Classes, classes_of, set_classes
+from ...layers.results import keep
+from ..controls.parts import set_tip
 
 # Okabe and Ito's colours, which most colour-blind people tell apart.
 _COLOURS = ("#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#f0e442", "#0072b2", "#d55e00")

@@ -10,13 +10,13 @@ from napari.components import ViewerModel
 from napari.layers import Labels
 from qtpy.QtCore import QObject, Signal  # type: ignore[attr-defined]
 
-from ...algorithms.arrays import Array
-from ...algorithms.progress import checkpoint
-from ..classes import classes_of
-from ..layer_list import listen
-from ..results import keep
-from ..runner import Runner, countdown
-from .target import Pixels, Target
+from ...core.arrays import Array
+from ...core.progress import checkpoint
+from ...layers.classes import classes_of
+from ...layers.results import keep
+from ...state.editing.target import Pixels, Target
+from ..controls.layer_list import listen
+from ..controls.poller import Runner, countdown
 
 _EDITS = ("paint", "data", "set_data")
 _QUIET_MS = 200

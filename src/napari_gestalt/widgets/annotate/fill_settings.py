@@ -2,11 +2,11 @@
 
 from typing import Any, cast
 
-from ...files.settings import Settings
-from ..inputs import InputControls
-from ..script import layer_source, script_for
-from ..settings_menu import SettingsMenu
-from .controls import Controls
+from ...state.script import layer_source, script_for
+from ...workflow.settings import Settings
+from ..controls.inputs import InputControls
+from ..controls.settings_menu import SettingsMenu
+from .buttons import Controls
 from .scribbles import Scribbles
 
 

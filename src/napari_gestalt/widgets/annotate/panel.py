@@ -11,18 +11,18 @@ from napari.layers import Labels
 from qtpy.QtCore import QEvent
 from qtpy.QtWidgets import QWidget
 
-from ..classes import show_colours
-from ..closing import delete_when_closed, is_open
-from ..inputs import InputControls
-from ..layer_list import listed, named, offer
-from ..parts import Scroller, column, show_below
-from ..provenance import METADATA_KEY, bind, is_foreign
-from ..runner import countdown
-from ..table import ObjectTable
-from .controls import ACTIONS, COARSER, FINER, TOOLS, Controls
+from ...layers.classes import show_colours
+from ...layers.provenance import METADATA_KEY, bind, is_foreign
+from ...state.editing.overlays import active_layer
+from ...state.editing.target import Target
+from ..controls.closing import delete_when_closed, is_open
+from ..controls.inputs import InputControls
+from ..controls.layer_list import listed, named, offer
+from ..controls.object_table import ObjectTable
+from ..controls.parts import Scroller, column, show_below
+from ..controls.poller import countdown
+from .buttons import ACTIONS, COARSER, FINER, TOOLS, Controls
 from .fill_settings import add_settings_menu
-from .overlays import active_layer
-from .target import Target
 from .toolbox import Toolbox
 
 _MOVES = {"scale", "translate", "rotate", "shear", "affine", "units"}

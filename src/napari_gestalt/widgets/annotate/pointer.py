@@ -9,11 +9,11 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Labels
 
-from ..status import Message
+from ...state.editing.keys import bind_keys
+from ...state.editing.target import Pixels, Target
+from ..controls.status import Message
 from .backlog import Backlog
 from .editor import Editor
-from .keys import bind_keys
-from .target import Pixels, Target
 from .tools import Brush, Gesture, Tool
 
 _CLICK_SLACK = 4  # In pixels of the screen.

@@ -5,9 +5,9 @@ from typing import Any
 
 from qtpy.QtCore import QObject
 
-from ...algorithms.frame import Frame
-from ..runner import Runner
-from .target import Target
+from ...core.frame import Frame
+from ...state.editing.target import Target
+from ..controls.poller import Runner
 
 
 class Prepared(Runner):

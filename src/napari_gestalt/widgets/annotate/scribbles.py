@@ -9,18 +9,18 @@ from napari.layers import Image, Labels
 from napari.utils import Colormap
 from qtpy.QtCore import QObject, Signal  # type: ignore[attr-defined]
 
-from ...algorithms.arrays import Array, Bytes
-from ...algorithms.components import relabel
-from ...algorithms.spread import Spreader
-from ...methods.axes import rearrange
+from ...algorithms.cuts.propagation import Spreader
+from ...algorithms.regions.components import relabel
+from ...core.arrays import Array, Bytes
+from ...core.axes import rearrange
+from ...layers.placement import Grid
 from ...methods.propagate import spreader_for
-from ..grid import Grid
-from ..recovery_watcher import release
-from ..runner import Runner
+from ...state.editing.overlays import add_overlay, colours_of, move_overlay, remove_overlay
+from ...state.editing.target import Target
+from ...state.recovery_watcher import release
+from ..controls.poller import Runner
 from .editor import Editor, Watcher
-from .overlays import add_overlay, colours_of, move_overlay, remove_overlay
 from .prepared import Prepared
-from .target import Target
 
 _BRUSH_SIZE = 5
 # The strokes of each annotation, which outlast the panel.

@@ -8,19 +8,19 @@ from napari.components import ViewerModel
 from napari.layers import Labels
 from qtpy.QtCore import QObject
 
-from ..classes import classes_of
-from ..layer_list import listen
-from ..warming import warm_up_split
+from ...layers.classes import classes_of
+from ...state.editing.brush import BrushLevels
+from ...state.editing.keys import bind_keys
+from ...state.editing.overlays import Highlight
+from ...state.editing.target import Target
+from ...state.warming import warm_up_split
+from ..controls.layer_list import listen
 from .backlog import Backlog
-from .controls import Controls
+from .buttons import Controls
 from .editor import Editor, check_fits
-from .keys import bind_keys
-from .levels import BrushLevels
-from .overlays import Highlight
 from .pointer import Pointer
 from .prepared import Prepared
 from .scribbles import Scribbles
-from .target import Target
 from .tools import Brush, Relabel, Split, Tool
 
 

@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from ..parts import counted
+from ...state.editing.brush import BrushLevels
+from ...state.editing.overlays import Highlight
+from ...state.editing.picking import Piece, leaving_part, object_at
+from ...state.editing.target import Pixels, Target
+from ..controls.parts import counted
 from .backlog import Slow
 from .editor import Editor
-from .levels import BrushLevels
-from .objects import Piece, leaving_part, object_at
-from .overlays import Highlight
 from .prepared import Prepared
-from .target import Pixels, Target
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""Clusters of points in a space of values."""

@@ -1,0 +1,1 @@
+"""Images, objects and points as graphs to cut."""

@@ -1,0 +1,1 @@
+"""Cuts of, and walks on, a weighted graph."""

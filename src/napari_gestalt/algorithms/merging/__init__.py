@@ -1,0 +1,1 @@
+"""Hierarchies of regions, by adaptive DBSCAN."""

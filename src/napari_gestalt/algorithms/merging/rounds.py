@@ -1,0 +1,127 @@
+"""Adaptive DBSCAN in rounds.
+
+One pass of DBSCAN leaks through any weak link. Here each round takes only a small Eps, fitted
+to the distances that remain, and the clusters that it forms are measured afresh for the next.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Array, Bools, Doubles, Ints
+from ...core.frame import Frame
+from ...core.kernels import kernel
+from ...core.progress import checkpoint
+from ..regions.components import components, relabel
+from ..regions.region_graph import RegionGraph
+from ..regions.tiling import one_region
+from .merge_tree import MergeTree
+
+Distance = Callable[[RegionGraph], Array]
+
+_SHARE_OF_MODE = 0.6
+_LEAST_GROWTH = 1.1
+_SPECK = 0.05
+_LEAST_DISTANCE = 1e-6
+
+
+class Merging(NamedTuple):
+    """What to merge: the finest regions, their graph, its distance and where to stop.
+
+    `size` is the typical diameter that the distance assumes, if it assumes one. `keep` says
+    which of the regions at `eps` are real; the others become background.
+    """
+
+    leaves: Ints
+    graph: RegionGraph
+    distance: Distance
+    eps: float
+    size: float | None
+    keep: Callable[[RegionGraph], Bools] | None = None
+
+
+def undivided(frame: Frame, count: int, eps: float, size: float | None) -> Merging:
+    """A frame with nothing to merge: a `count` of 1 region, or of none."""
+    sizes, nothing = np.full(count, float(frame.pixel_count)), np.zeros((0, 0))
+    graph = RegionGraph(
+        sizes, np.zeros((count, 0)), np.zeros((0, 2), np.int32), np.zeros(0), nothing
+    )
+    return Merging(
+        one_region(frame) * np.int32(count), graph, lambda graph: graph.borders, eps, size
+    )
+
+
+def inverse_gaussian_mode(mean: Array, mean_inverse: Array) -> Array:
+    """The mode of the likeliest inverse Gaussian, from the means of x and of 1 / x."""
+    ratio = 1.5 * np.maximum(mean * mean_inverse - 1, 0)
+    return np.asarray(mean / (np.hypot(1, ratio) + ratio))
+
+
+def build_tree(merging: Merging, past_eps: bool = True) -> tuple[MergeTree, RegionGraph]:
+    """The levels of `merging`, up to its Eps or past it, and the graph of the leaves it kept."""
+    leaves, graph, distance, eps, _, keep = merging
+    merges, heights, groups, regions = merge_in_rounds(graph, distance, eps)
+    if keep is not None:
+        is_real = keep(regions)
+        is_kept = is_real[groups]
+        numbers = np.cumsum(is_kept, dtype=np.int32)
+        leaves, graph, regions = (
+            relabel(leaves, numbers * is_kept),
+            graph.subset(is_kept),
+            regions.subset(is_real),
+        )
+        merges, heights = numbers[merges[is_kept[merges[:, 0]]]] - 1, heights[is_kept[merges[:, 0]]]
+        groups = groups[is_kept]
+    if past_eps:
+        later, higher, _, _ = merge_in_rounds(regions, distance)
+        members = np.unique(groups, return_index=True)[1].astype(np.int32)
+        merges, heights = np.vstack([merges, members[later]]), np.append(heights, higher)
+    return MergeTree(leaves, len(graph), merges, heights, eps), graph
+
+
+def merge_in_rounds(
+    graph: RegionGraph, distance: Distance, limit: float = np.inf
+) -> tuple[Ints, Doubles, Ints, RegionGraph]:
+    """Merge until no distance is within `limit`. Eps rises geometrically, so rounds are few.
+
+    Returns the merges and their heights, as in `MergeTree`, each node's region, and the
+    regions' graph.
+    """
+    members = groups = np.arange(len(graph), dtype=np.int32)
+    merges, heights = [np.zeros((0, 2), np.int32)], [np.zeros(0)]
+    while len(graph.edges):
+        checkpoint()
+        distances = np.maximum(distance(graph), _LEAST_DISTANCE, dtype=float)
+        mode = inverse_gaussian_mode(distances.mean(), (1 / distances).mean())
+        eps = max(_SHARE_OF_MODE * float(mode), _LEAST_GROWTH * float(distances.min()))
+        near = np.flatnonzero(distances <= min(eps, limit))
+        if not len(near):
+            break
+        near = near[np.argsort(distances[near], kind="stable")]
+        is_taken, is_linked = np.zeros(len(near), bool), np.zeros(len(graph), bool)
+        _take_links(graph.edges.take(near, axis=0), graph.sizes, is_taken, is_linked)
+        links = near[is_taken]
+        pairs = graph.edges[links]
+        merges.append(members[pairs])
+        heights.append(distances[links])
+        into = components(len(graph), pairs)
+        graph, groups = graph.merged(into), into.take(groups)
+        members, former = np.empty(len(graph), np.int32), members
+        members[into] = former
+    return np.concatenate(merges), np.maximum.accumulate(np.concatenate(heights)), groups, graph
+
+
+@kernel
+def _take_links(edges: Ints, sizes: Doubles, is_taken: Bools, is_linked: Bools) -> None:
+    """Mark which of `edges`, nearest first, merge in this round, and their nodes.
+
+    A cluster takes one link, since that changes its distances. A much smaller partner
+    hardly does, so a background takes in all its specks at once.
+    """
+    for i in range(len(edges)):
+        small, large = edges[i, 0], edges[i, 1]
+        if sizes[small] > sizes[large]:
+            small, large = large, small
+        if not is_linked[small] and (not is_linked[large] or sizes[small] < _SPECK * sizes[large]):
+            is_taken[i] = is_linked[small] = is_linked[large] = True

@@ -1,0 +1,1 @@
+"""Nuclei and cells: what kind an image has, and their cues."""

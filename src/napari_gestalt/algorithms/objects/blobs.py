@@ -1,0 +1,203 @@
+"""Bright objects: which pieces of the foreground belong together, and which are objects at all.
+
+Both questions are answered by a product of powers of terms that do not depend on the scale of
+length or brightness. The powers come from logistic regression; docs/objects.md has the data.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ...core.arrays import Bools, Doubles, Floats, Ints
+from ...core.frame import Frame
+from ...core.progress import checkpoint
+from ..merging.log_linear import Powers
+from ..merging.rounds import Merging
+from ..pixels.derivatives import curvatures, gradients
+from ..pixels.filters import smooth
+from ..regions.basins import basins, depth
+from ..regions.region_graph import RegionGraph, region_graph
+from ..regions.shapes import moments, shapes
+from ..regions.tiling import gather
+from .foreground import Foreground, find_foreground, grids
+
+# The odds that two touching pieces are different objects, mostly by the dip between them.
+_APART = Powers(
+    {
+        "level along the border": -3.82,
+        "valley along the border": 1.07,
+        "ratio of levels": 4.6,
+        "share of the smaller one's surface": -0.22,
+        "deficit of the union": 0.76,
+        "deficit of the parts": -0.71,
+        "elongation of the union": 0.47,
+        "diameter of the union": 1.13,
+        "its excess over the size": 1.13,
+        "smallness of the smaller": -0.22,
+    }
+)
+# The same by shape alone, which is all that parts objects of even brightness.
+_NECKED = Powers(
+    {
+        "depth along the border": -4.67,
+        "deficit of the union": 2.12,
+        "deficit of the parts": -4.29,
+        "smallness of the smaller": 12.17,
+        "smallness of the union": 3.69,
+    }
+)
+# The odds that a region is an object.
+_REAL = Powers(
+    {
+        "diameter": 0.94,
+        "its excess over the size": 0.3,
+        "diameter, allowing for the image's edge": 4.98,
+        "level": 1.21,
+        "dimness": 0.66,
+        "level over noise": 0.21,
+        "slope at the rim": 3.78,
+        "level at the rim": -3.04,
+        "valleys inside": -2.02,
+        "deficit": -2.08,
+        "elongation": -0.84,
+    }
+)
+_APART_FROM, _NECKED_FROM, _REAL_FROM = 0.1, 7.09, 5.94  # The logs at which the odds are even.
+_LEAST_OVER_NOISE = 0.38  # Six deviations.
+_PLAIN_LEVEL, _CRISP_SLOPE = 0.45, 0.6
+_REACH = 7.0  # In sizes: how far the background is felt.
+_EVEN_ODDS = 1.0
+_ROOT = 10  # Distances are this root of the odds, which keeps the rounds few.
+_HEIGHT_BLUR, _HEIGHT_PER_LEVEL = 0.05, 0.4
+# Columns of the graph's sums; the first four are also its cues.
+_LEVEL, _VALLEY, _DEPTH, _SLOPE, _RIM, _RIM_LEVEL, _RIM_SLOPE, _EDGE = range(8)
+_MOMENTS = slice(8, None)
+
+
+def prepare_objects(frame: Frame, size: float) -> Merging:
+    """Cut the foreground of a one-channel frame at every neck and dip, ready to merge."""
+    grid, wide = grids(frame, size)
+    leaves, graph = gather(
+        frame, partial(_pieces, size=size), _REACH * size, grid.factors * wide.factors
+    )
+    odds = _Odds(frame, size, *frame.whole.constants["contrast and noise"])
+    return Merging(leaves, graph, odds.distances, _EVEN_ODDS, size, odds.are_objects)
+
+
+def _pieces(frame: Frame, size: float) -> tuple[Ints, RegionGraph]:
+    checkpoint("Finding the foreground")
+    found = find_foreground(frame, size)
+    checkpoint("Parting objects")
+    height = np.log(np.maximum(found.level / found.outline, 0.5))
+    height *= _HEIGHT_PER_LEVEL * size / 2
+    depths = depth(found.mask, frame.spacing, 2 * size)
+    height += depths
+    leaves = basins(smooth(height, max(_HEIGHT_BLUR * size, 0.5), frame.spacing), found.mask)
+    del height
+    frame.whole.settle("contrast and noise", lambda: (found.contrast, found.noise))
+    return leaves, _describe(frame, size, found, depths, leaves)
+
+
+def _describe(
+    frame: Frame, size: float, found: Foreground, depths: Floats, leaves: Ints
+) -> RegionGraph:
+    maps = np.empty((4, *frame.shape), np.float32)
+    maps[_DEPTH] = depths
+    np.maximum(found.level, found.outline / 2, out=maps[_LEVEL])
+    # A finer spacing scales the derivatives for free.
+    bends = curvatures(found.level, frame.spacing / (found.sigma * size / 10) ** 0.5)
+    np.maximum(bends[1], 0, out=maps[_VALLEY])
+    del bends
+    gradients(found.level[None], np.ones(1, np.float32), frame.spacing * 10 / size, maps[_SLOPE:])
+
+    # With the background as one more region, its borders are the objects' rims.
+    count = int(leaves.max())
+    is_background = ~found.mask if frame.inside is None else frame.inside & ~found.mask
+    labels = leaves + is_background * np.int32(count + 1)
+    graph = region_graph(replace(frame, features=maps), labels, maps)
+    is_rim = graph.edges[:, 1] == count
+    rims = np.zeros((count, 4))
+    rims[graph.edges[is_rim, 0], :3] = np.column_stack(
+        [graph.borders, graph.cues[:, [_LEVEL, _SLOPE]]]
+    )[is_rim]
+    for axis in np.flatnonzero(np.array(frame.shape) > 1):
+        faces = np.bincount(leaves.take([0, -1], axis).ravel(), minlength=count + 1)
+        rims[:, 3] += faces[1:] * frame.pixel_volume / frame.spacing[axis]
+    graph = graph.subset(np.arange(len(graph)) < count)
+    return replace(
+        graph,
+        sums=np.hstack(
+            [graph.sums, rims, moments(leaves, count, frame.spacing, frame.whole.origin)]
+        ),
+    )
+
+
+class _Odds:
+    """Judges the regions of a graph from `_describe`, or of any merging of it."""
+
+    def __init__(self, frame: Frame, size: float, contrast: float, noise: float) -> None:
+        self._frame, self._size, self._contrast, self._noise = frame, size, contrast, noise
+
+    def distances(self, graph: RegionGraph) -> Floats:
+        apart, necked = self.edge_terms(graph)
+        odds = np.maximum(_APART.log(apart) - _APART_FROM, _NECKED.log(necked) - _NECKED_FROM)
+        return np.asarray(np.exp(odds / _ROOT))
+
+    def are_objects(self, graph: RegionGraph) -> Bools:
+        terms = self.region_terms(graph)
+        diameter, _, _, level, _, over_noise, slope, _, _, deficit, elongation = terms
+        # What is as large and bright as the others counts, however blurred or oddly shaped.
+        is_plain = (diameter > 0.7) & (level > _PLAIN_LEVEL) & (over_noise > 0.5)
+        # So does what is round and sharp, if small or dim; a speck is both.
+        is_round = (deficit < 0.05) & (elongation < 1.1) & (graph.sizes > 30)
+        is_crisp = (
+            is_round & (slope > _CRISP_SLOPE) & (over_noise > 0.6) & (level * diameter > 0.04)
+        )
+        is_likely = _REAL.log(terms) > _REAL_FROM
+        return (is_plain | is_crisp | is_likely) & (over_noise > _LEAST_OVER_NOISE)
+
+    def edge_terms(self, graph: RegionGraph) -> tuple[list[Doubles], list[Doubles]]:
+        sizes, sums = graph.sizes, graph.sums
+        u, v = graph.edges.T
+        smaller, both = np.where(sizes[u] < sizes[v], u, v), sizes[u] + sizes[v]
+        parts = shapes(self._frame, sizes, sums[:, _MOMENTS])
+        union = shapes(self._frame, both, sums[u, _MOMENTS] + sums[v, _MOMENTS])
+        levels, lacking = sums[:, _LEVEL] / sizes, parts.deficit * sizes
+        dimmer = np.minimum(levels[u], levels[v])
+        border, depths = graph.mean_cues.T, sums[:, _DEPTH] / sizes
+        deficits = union.deficit + 0.01, (lacking[u] + lacking[v]) / both + 0.01
+        least, across = parts.diameter[smaller] / self._size, union.diameter / self._size
+        apart = [
+            border[_LEVEL] / dimmer,
+            border[_VALLEY] / dimmer + 0.05,
+            np.maximum(levels[u], levels[v]) / dimmer,
+            graph.borders / (graph.borders + sums[smaller, _RIM]),
+            *deficits,
+            union.elongation,
+            across,
+            np.maximum(across, 1),
+            np.minimum(2 * least, 1),
+        ]
+        neck = border[_DEPTH] / np.minimum(depths[u], depths[v])
+        return apart, [neck, *deficits, np.minimum(least / 0.6, 1), np.minimum(across / 1.2, 1)]
+
+    def region_terms(self, graph: RegionGraph) -> list[Doubles]:
+        sizes, sums = graph.sizes, graph.sums
+        shape = shapes(self._frame, sizes, sums[:, _MOMENTS])
+        level, rim = sums[:, _LEVEL] / sizes, sums[:, _RIM] + 1e-9
+        diameter, cut_off = shape.diameter / self._size, sums[:, _EDGE] / (rim + sums[:, _EDGE])
+        return [
+            np.minimum(diameter, 1),
+            np.maximum(diameter, 1),
+            np.minimum(diameter * (1 + 6 * cut_off), 1),
+            level / self._contrast,
+            np.minimum(2 * level / self._contrast, 1),
+            level / (level + 10 * self._noise * (1 + 2 * cut_off)),  # Less is smoothed away there.
+            sums[:, _RIM_SLOPE] / rim / level * np.hypot(1, 12 / self._size) + 0.05,
+            sums[:, _RIM_LEVEL] / rim / level + 0.05,
+            sums[:, _VALLEY] / sums[:, _LEVEL] + 0.05,
+            # Capped, so that no shape alone can rule out a clear object.
+            np.minimum(shape.deficit, 0.15) + 0.03,
+            np.minimum(shape.elongation, 2),
+        ]

@@ -1,0 +1,1 @@
+"""Small regions of pixels, and the graph of those that touch."""

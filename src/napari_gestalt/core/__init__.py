@@ -1,0 +1,1 @@
+"""Arrays, kernels, axes, units, and the records that every part shares."""

@@ -1,0 +1,93 @@
+"""The form in which every stage sees an image."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import prod
+
+import numpy as np
+
+from ..algorithms.regions.tiling import Whole
+from .arrays import Bools, Bytes, Doubles, Floats, Ints
+from .progress import Turn
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One time point, as features. A 2D image is a volume of one plane.
+
+    Attributes
+    ----------
+    features : (C, Z, Y, X) float32
+        Lab for a colour image. Other channels are scaled so that, together, their usual
+        range is 0 to 100. Finite everywhere, also outside the mask.
+    inside : (Z, Y, X) bool or None
+        The pixels to segment; None for all.
+    spacing : (3,) float64
+        The distance between pixels, where the finest axis has 1. Lengths in the algorithms
+        are in this unit, so that the user's unit cannot change a result.
+    unit : float
+        The length of the finest axis's step in the user's unit.
+    is_colour : bool
+        Whether the features are Lab.
+    noise : float
+        The standard deviation of pixel noise in the features, over all channels.
+    channels, channel_noises : tuple
+        Outside colour: each feature's channel in the image, and its noise on a full scale.
+    channel_count : int
+        The image's channels, those without signal included.
+    superpixels : (Z, Y, X) int32 or None
+        The user's own over-segmentation: connected, numbered from 1, and 0 outside the mask.
+    index : int
+        Which frame of its image this is.
+    turn : Turn
+        Its place among frames that are worked on at once.
+    whole : Whole
+        Where the frame is a window of a large image, that image.
+    rgb : (3, Z, Y, X) uint8 or None
+        A colour image's samples.
+    """
+
+    features: Floats
+    inside: Bools | None
+    spacing: Doubles
+    unit: float = 1.0
+    is_colour: bool = False
+    noise: float = 0.0
+    channels: tuple[int, ...] = (0,)
+    channel_noises: tuple[float, ...] = (0.0,)
+    rgb: Bytes | None = None
+    channel_count: int = 1
+    superpixels: Ints | None = None
+    index: int = 0
+    turn: Turn = field(default_factory=Turn)
+    whole: Whole = field(default_factory=Whole)
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """Planes, rows and columns."""
+        _, planes, rows, columns = self.features.shape
+        return planes, rows, columns
+
+    @cached_property
+    def ndim(self) -> int:
+        """The number of axes that are longer than one pixel; at least 1."""
+        return max(sum(length > 1 for length in self.shape), 1)
+
+    @property
+    def mask(self) -> Bools:
+        """The pixels to segment, also where `inside` is None."""
+        return np.ones(self.shape, np.bool_) if self.inside is None else self.inside
+
+    @property
+    def pixel_count(self) -> int:
+        """The number of pixels inside the mask."""
+        return self.features[0].size if self.inside is None else int(np.count_nonzero(self.inside))
+
+    @cached_property
+    def pixel_volume(self) -> float:
+        """A pixel's area, or a voxel's volume."""
+        return float(prod(step for step, n in zip(self.spacing, self.shape, strict=True) if n > 1))
+
+    def length(self, size: float) -> float:
+        """Convert a length from the user's unit, dropping that unit's rounding error."""
+        return float(f"{size / self.unit:.6g}")

@@ -1,0 +1,1 @@
+"""napari's layers to arrays and back. No Qt."""

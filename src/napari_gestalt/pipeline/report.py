@@ -1,0 +1,82 @@
+"""What a method tells its caller besides the labels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ..algorithms.merging.merge_tree import MergeTree
+from ..core.arrays import Array, Ints
+
+
+@dataclass
+class Details:
+    """How a frame's labels came about.
+
+    Attributes
+    ----------
+    tree : MergeTree
+        Every level, where the method has levels.
+    steps : int
+        The number of merges of `tree` that give the labels.
+    edges, distances : (E, 2) and (E,) arrays
+        The nodes of `tree`, or else the superpixels, that touch, and how unlike they are.
+    """
+
+    tree: MergeTree | None = None
+    steps: int = 0
+    edges: Ints | None = None
+    distances: Array | None = None
+
+
+@dataclass
+class Findings:
+    """What a method found in one frame. A field that does not apply to it stays None.
+
+    Attributes
+    ----------
+    count : int
+        The number of labels.
+    ncut : float
+        The Ncut value of the partition.
+    eps : float
+        The Eps at which merging stopped; the median where each superpixel has its own.
+    look_for : str
+        What `dbscan` looked for.
+    size : float
+        The typical diameter of the objects or regions, in the unit of the spacing.
+    channels : tuple of int
+        The channels in which it looked for objects or membranes, if there was a choice.
+    bandwidth : float
+        The bandwidth of `mean_shift`, in the unit of its option.
+    details : Details
+        Only if the report is to `keep_details`.
+    """
+
+    count: int = 0
+    ncut: float | None = None
+    eps: float | None = None
+    look_for: str | None = None
+    size: float | None = None
+    channels: tuple[int, ...] | None = None
+    bandwidth: float | None = None
+    details: Details | None = field(default=None, repr=False)
+
+
+@dataclass
+class Report:
+    """Pass one as a method's `report`, to follow its progress and read its findings.
+
+    Attributes
+    ----------
+    on_progress : callable, optional
+        Called often, on the caller's thread, with the stage's name and the share of the
+        work that is done. An exception that it raises stops the method.
+    keep_details : bool
+        Keep each frame's `Details` too, which take as much memory as its labels.
+    frames : list of Findings
+        One for each frame of the last run; an image without a T axis is one frame. With
+        `per_plane` there is one for each plane of each frame.
+    """
+
+    on_progress: Callable[[str, float], None] | None = None
+    keep_details: bool = False
+    frames: list[Findings] = field(default_factory=list)

@@ -1,0 +1,146 @@
+"""The layers that explain one frame of a result, worked out off the GUI thread."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Labels, Layer
+
+from ..core.arrays import Array, Doubles
+from ..core.axes import Layout, rearrange
+from ..layers.placement import Grid
+from ..layers.provenance import INSPECTION_KEY
+from ..layers.source import Source
+from ..pipeline.inspection import Histogram, Inspection, distance_histogram, mean_colours
+from ..pipeline.report import Details
+from ..pipeline.stack import Stack
+from .run import Outcome
+
+
+class View(NamedTuple):
+    """A layer to make: napari's name for its type, and its arguments."""
+
+    name: str
+    kind: str
+    data: Array
+    grid: Grid
+    options: dict[str, Any]
+    contour: int = 0
+
+
+class ViewLayers:
+    """Adds views as layers. Each replaces the last of its name, unless the user made it theirs."""
+
+    def __init__(self, viewer: ViewerModel) -> None:
+        self._viewer = viewer
+        self._made: WeakValueDictionary[str, Layer] = WeakValueDictionary()
+
+    def add(self, name: str, view: View) -> Layer:
+        """Show `view` in a layer called `name`."""
+        layers = self._viewer.layers
+        if (earlier := self._made.pop(name, None)) is not None and earlier in layers:
+            layers.remove(earlier)
+        options = {"name": name, "metadata": {INSPECTION_KEY: view.name}, **view.options}
+        self._made[name] = layer = Layer.create(view.data, options, view.kind)
+        view.grid.apply(layer)
+        made = self._made
+
+        def give_up(_: object) -> None:
+            made.pop(name, None)
+
+        if isinstance(layer, Labels):
+            layer.contour = view.contour
+            layer.events.paint.connect(give_up)
+        ndim = self._viewer.dims.ndim
+        layers.append(layer)
+        layer.events.name.connect(give_up)
+        if self._viewer.dims.ndim > ndim:
+            self._viewer.dims.set_point(0, 0)
+        return layer
+
+
+@dataclass
+class Subject:
+    """The frame at `index` of an outcome, which is `part` of its source."""
+
+    outcome: Outcome
+    index: int
+    part: Source
+
+    @cached_property
+    def _inspection(self) -> Inspection:
+        run = self.outcome.run
+        frame = Stack(**run.source.arguments()).frame(self.index)
+        details = self.outcome.frames[self.index].details or Details()
+        if run.method.name not in ("normalized_cut", "bipartition"):
+            return Inspection(frame, details)
+        count = run.options.get("count") or 2
+        return Inspection(frame, details, run.options.get("superpixel_count"), count)
+
+    def _placed(self, volume: Array) -> tuple[Array, Grid]:
+        return self.part.place(rearrange(volume, "ZYX", self.part.layout.label_axes))
+
+    def boundaries(self) -> list[View]:
+        """The strength of each border."""
+        data, grid = self._placed(self._inspection.boundaries())
+        limits = 0, float(data.max()) or 1
+        options = {"colormap": "inferno", "contrast_limits": limits, "rgb": False}
+        return [View("boundary strength", "image", data, grid, options)]
+
+    def mean_colours(self, labels: Array) -> list[View]:
+        """Each layer of the image, with the (Z, Y, X) `labels` filled with their means."""
+        part, pixels = self.part, self.part.pixels()
+        means = mean_colours(labels, Layout.of(pixels.shape, part.axes).frame(pixels, 0))
+        views, several = [], len(part.images) > 1
+        for number, image in enumerate(part.images):
+            own = means[number : number + 1] if several else means
+            data = rearrange(own, "CZYX", part.layout.axes.replace("S", "C"))
+            options = {"rgb": image.rgb, "contrast_limits": image.contrast_limits}
+            options |= {"colormap": image.colormap, "gamma": image.gamma}
+            options["blending"] = "additive" if number else "translucent"
+            name = f"mean of {image.name}" if several else "mean colour"
+            views.append(View(name, "image", data, part.grid(span_channels=False), options))
+        return views
+
+    def eigenvectors(self) -> list[View]:
+        """The eigenvectors along a new first axis, and the outline of each one's cut."""
+        images, sides = (
+            rearrange(stack, "KZYX", "K" + self.part.layer_axes)
+            for stack in self._inspection.eigenvectors()
+        )
+        grid = self.part.grid().stacked("eigenvector")
+        options = {"colormap": "PiYG", "contrast_limits": (-1, 1), "rgb": False}
+        return [
+            View("eigenvectors", "image", images, grid, options),
+            View("eigenvector cuts", "labels", sides, grid, {"opacity": 1.0}, contour=2),
+        ]
+
+    def graph(self) -> list[View]:
+        """A line between each two regions that touch."""
+        ends, affinities = self._inspection.edges()
+        axes = self.part.placed_axes
+        lines = np.zeros((len(ends), 2, len(axes)))
+        for axis in self.part.layout.spatial_axes:
+            lines[..., axes.index(axis)] = ends[..., "ZYX".index(axis)]
+        lines[:, 1] -= lines[:, 0]
+        options = {
+            "features": {"affinity": affinities},
+            "edge_color": "affinity",
+            "edge_colormap": "viridis",
+            "edge_contrast_limits": (0, 1),
+            "edge_width": max(float(np.median(np.linalg.norm(lines[:, 1], axis=1))) / 10, 0.5),
+            "vector_style": "line",
+            "opacity": 1.0,
+        }
+        return [View("region graph", "vectors", lines, self.part.grid().last(len(axes)), options)]
+
+    def curves(self) -> tuple[Histogram | None, tuple[Doubles, Doubles]]:
+        """What the plots show."""
+        distances = self._inspection.details.distances
+        histogram = (
+            None if distances is None or not len(distances) else distance_histogram(distances)
+        )
+        return histogram, self._inspection.ncut_curve()

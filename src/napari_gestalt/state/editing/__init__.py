@@ -1,0 +1,1 @@
+"""What the Annotate tools work on."""

@@ -1,0 +1,119 @@
+"""One press of Run or Preview, and what came of it."""
+
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+from napari.components import ViewerModel
+from napari.layers import Labels
+
+from ..core.arrays import Ints
+from ..layers.pixel_size import unit_symbol
+from ..layers.results import show_labels
+from ..layers.source import Source
+from ..pipeline.report import Findings, Report
+from ..pipeline.tree_levels import DIALS, Levels
+from ..widgets.controls.poller import Progress
+from ..widgets.controls.status import summary
+from ..workflow.steps import Method
+
+
+@dataclass(frozen=True)
+class Run:
+    """A method, its input and its options, as they were when the button was pressed.
+
+    A drawn region has a `context`, the larger part from which automatic choices are made.
+    """
+
+    method: Method
+    source: Source
+    options: dict[str, Any]
+    is_preview: bool = False
+    context: Source | None = None
+
+    @property
+    def kind(self) -> str:
+        """Names the layer. Runs of one kind on one image share a layer."""
+        return self.method.title.lower() + " preview" * self.is_preview
+
+    def __call__(self, progress: Progress) -> tuple["Outcome", Ints, float]:
+        """The outcome, its labels, and the seconds that they took."""
+        start, dial = time.perf_counter(), DIALS.get(self.method.name)
+        report = Report(on_progress=progress, keep_details=dial is not None)
+        arguments = self.source.arguments()
+        options = self.options | self._choices(progress)
+        labels = self.method.function(**arguments, **options, report=report)
+        progress("Finishing", 1.0)
+        levels = None
+        if dial and any(each.details and each.details.tree for each in report.frames):
+            levels = Levels(dial, self.source.layout, labels, report.frames)
+        return Outcome(self, report.frames, levels), labels, time.perf_counter() - start
+
+    def _choices(self, progress: Progress) -> dict[str, Any]:
+        """What to look for, where and at what size, as a run on the context finds them."""
+        options, stage = self.options, "Looking at the surroundings"
+        if self.context is None or "look_for" not in options:
+            return {}
+        if options["look_for"] != "auto" and options["size"] is not None:
+            return {}
+        report = Report(on_progress=lambda *_: progress(stage, 0.0))
+        self.method.function(**self.context.arguments(), **options, report=report)
+        found = max(report.frames, key=lambda frame: frame.count)
+        choices: dict[str, Any] = {"look_for": found.look_for or options["look_for"]}
+        if found.size and found.size > 2 * min(filter(None, self.source.spacing)):
+            choices["size"] = found.size
+        if found.channels and len(found.channels) == 1:
+            choices["channel"] = found.channels[0]
+        return choices
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a run found, at its own level or at another of its `levels`."""
+
+    run: Run
+    frames: list[Findings]
+    levels: Levels | None
+
+    def at(self, level: int) -> "Outcome":
+        """The outcome of a run with the options that give `level`."""
+        assert self.levels is not None
+        option, value = self.levels.dial.option, self.levels.value(level)
+        frames = [
+            replace(frame, count=count, ncut=None, eps=value if option == "eps" else None)
+            for frame, count in zip(self.frames, self.levels.counts(level), strict=True)
+        ]
+        options = {**self.run.options, "count": None, option: value}
+        return Outcome(replace(self.run, options=options), frames, self.levels)
+
+    def summary(self) -> str:
+        """What was found, in a few words."""
+        source = self.run.source
+        found = summary(self.frames, unit_symbol(source.unit), source.layout.per_plane)
+        return "Preview: " * self.run.is_preview + found
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What was run and found, in plain values."""
+        run = self.run
+        return {
+            "method": run.method.name,
+            "options": run.options,
+            **run.source.settings(),
+            "findings": [
+                {name: value for name, value in vars(frame).items() if name != "details"}
+                for frame in self.frames
+            ],
+        }
+
+    def show(self, viewer: ViewerModel, labels: Ints) -> tuple[Labels, Labels | None]:
+        """Put `labels` and these settings in the run's layer; see `show_labels`."""
+        run = self.run
+        return show_labels(
+            viewer,
+            run.source,
+            labels,
+            kind=run.kind,
+            settings=self.settings,
+            outlines=run.method.outlines,
+        )

@@ -1,0 +1,1 @@
+"""Images that are too large for memory, in tiles on dask."""

@@ -1,0 +1,146 @@
+"""Controls for a method's options, built from their declaration."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
+
+from magicgui.widgets import CheckBox, FloatSpinBox, LineEdit, SpinBox
+from qtpy.QtWidgets import QAbstractSpinBox
+
+from ...core.options import Option, help_of, options_of
+from ...core.units import MICROMETRES, convert
+from ...workflow.steps import Method
+from .parts import Fold, Row, column, drop_down, parse_number
+
+_AUTO = "auto"
+_DECIMALS = 3
+
+
+class OptionsForm:
+    """The method's basic options, then the rest folded away. `controls` holds them by name."""
+
+    def __init__(self, method: Method) -> None:
+        self.method = method
+        self._options = options_of(method.function)
+        self._unit: tuple[str, float] | None = None
+        self._left_out: Collection[str] = ()
+        self._lent: dict[str, tuple[Any, Any]] = {}  # What a control showed before and after.
+        self.controls = {name: _control(option) for name, option in self._options.items()}
+        tips = help_of(method.function)
+        self.rows = {
+            name: Row(_title(name), control, tips[name].replace("`", ""))
+            for name, control in self.controls.items()
+        }
+        folded = [row for name, row in self.rows.items() if name not in method.basic]
+        self.more = Fold("More options", column(*folded))
+        self.native = column(*(self.rows[name] for name in method.basic), self.more)
+        for control in self.controls.values():
+            control.changed.connect(self._show_what_applies)
+        self._show_what_applies()
+
+    def values(self) -> dict[str, Any]:
+        """The options that apply, as keyword arguments. A ValueError if one is mistyped."""
+        values = {name: self._value(name) for name in self._applying()}
+        for name, value in values.items():
+            self._options[name].check(value)
+        return values
+
+    def set_values(self, values: dict[str, Any]) -> None:
+        """Show `values`, which are keyword arguments of the method."""
+        for name, value in values.items():
+            self._options[name].check(value)
+            control = self.controls[name]
+            if isinstance(control, LineEdit):
+                value = "" if value is None else str(value)
+            elif isinstance(control, FloatSpinBox) and round(value, _DECIMALS) != value:
+                control.native.setDecimals(12)
+            control.value = value
+
+    def lend(self, values: dict[str, Any]) -> None:
+        """Show `values` until `take_back`."""
+        before = {name: self._lent.get(name, [self.controls[name].value])[0] for name in values}
+        self.set_values(values)
+        self._lent |= {name: (before[name], self.controls[name].value) for name in values}
+
+    def take_back(self) -> None:
+        """Undo `lend`, except where the user has typed since."""
+        while self._lent:
+            name, (before, after) = self._lent.popitem()
+            if self.controls[name].value == after:
+                self.controls[name].value = before
+
+    def keep_lent(self) -> None:
+        """Leave the controls as they are at the next `take_back`."""
+        self._lent.clear()
+
+    def leave_out(self, names: Collection[str]) -> None:
+        """Treat these options, and no others, as overruled by the input."""
+        self._left_out = names
+        self._show_what_applies()
+
+    def show_unit(self, unit: str, pixel: float) -> None:
+        """Give the options that are lengths in `unit`, in which a pixel is `pixel` wide."""
+        (before, old_pixel), self._unit = self._unit or (unit, pixel), (unit, pixel)
+        are_lengths = {before, unit} <= MICROMETRES.keys()
+        factor = convert(1, before, unit) if are_lengths else pixel / old_pixel
+        for name in (name for name, option in self._options.items() if option.is_length):
+            self.rows[name].label.setText(f"{_title(name)} ({unit})")
+            with suppress(ValueError):  # Half typed.
+                if unit != before and (value := self._value(name)):
+                    self.set_values({name: float(f"{value * factor:.6g}")})
+
+    def _value(self, name: str) -> Any:
+        control = self.controls[name]
+        if not isinstance(control, LineEdit):
+            return control.value
+        return optional_number(control.value, self._options[name].kind, _title(name))
+
+    def _applying(self) -> list[str]:
+        settings = {}
+        for name, option in self._options.items():
+            try:
+                settings[name] = self._value(name)
+            except ValueError:  # Half typed.
+                settings[name] = option.default
+        return [
+            name
+            for name in settings
+            if name not in self._left_out and self.method.applies(name, settings)
+        ]
+
+    def _show_what_applies(self) -> None:
+        applying = self._applying()
+        for name, row in self.rows.items():
+            row.setVisible(name in applying)
+        self.more.setVisible(not set(applying) <= set(self.method.basic))
+
+
+def optional_number(text: str, kind: type, name: str) -> Any:
+    """As `parse_number`, but None for a field that is left to the method."""
+    text = text.strip()
+    return None if text.lower() in ("", _AUTO) else parse_number(text, kind, name)
+
+
+def _title(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def _control(option: Option) -> Any:
+    control: Any
+    if option.choices:
+        choices = [(_title(choice), choice) for choice in option.choices]
+        control = drop_down([(_AUTO, None)] * option.optional + choices)
+    elif option.kind is bool:
+        control = CheckBox()
+    elif option.optional:
+        control = LineEdit(value="" if option.default is None else str(option.default))
+        control.native.setPlaceholderText(_AUTO)
+        return control
+    else:
+        control = SpinBox() if option.kind is int else FloatSpinBox()
+        if option.kind is float:
+            control.native.setDecimals(_DECIMALS)
+        control.range = option.limits.get("min", -1e9), option.limits.get("max", 1e9)
+        control.native.setStepType(QAbstractSpinBox.StepType.AdaptiveDecimalStepType)
+    control.value = option.default
+    return control

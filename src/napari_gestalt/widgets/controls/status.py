@@ -1,0 +1,121 @@
+"""The Run, Preview and Cancel buttons, the progress bar, and the line that says how a run went."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from magicgui.widgets import PushButton
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QLabel, QMenu, QProgressBar
+
+from ...pipeline.report import Findings
+from .parts import beside, column, short_number
+from .poller import Runner
+
+_ERROR_STYLE = "border-left: 3px solid #e5484d; padding-left: 4px;"
+
+
+class Message(QLabel):
+    """The line that says how something went. It never takes a user's text for markup."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setWordWrap(True)
+        self.setMinimumWidth(1)  # One long word must not widen the dock.
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+
+    def show_outcome(self, text: str) -> None:
+        """Show `text` plainly."""
+        self._show(text, "")
+
+    def show_error(self, text: str) -> None:
+        """Show `text` with a red mark."""
+        self._show(text, _ERROR_STYLE)
+
+    def show_progress(self, stage: str, share: float) -> None:
+        """Name the work that is under way."""
+        self.show_outcome(f"{stage}…")
+
+    def _show(self, text: str, style: str) -> None:
+        self.setText(text)
+        if style != self.styleSheet():
+            self.setStyleSheet(style)
+
+
+class RunControls:
+    """Shows the state of a run; its owner connects the buttons."""
+
+    def __init__(
+        self, text: str = "Run", tip: str = "Segment the image with these settings."
+    ) -> None:
+        self.run = PushButton(text=text, tooltip=tip)
+        self.cancel = PushButton(text="Cancel", tooltip="Stop, and leave the layers as they are.")
+        self.preview = PushButton(
+            text="Preview…", tooltip="Try these settings on a part of the image, in its own layer."
+        )
+        self.preview_menu = QMenu(self.preview.native)
+        self.preview.native.setMenu(self.preview_menu)
+        self.preview.native.setStyleSheet("QPushButton::menu-indicator { width: 0; }")
+        self.bar = QProgressBar()
+        self.bar.setTextVisible(False)
+        self.bar.setFixedHeight(8)
+        self.message = Message()
+        buttons = beside(self.run.native, self.preview.native, self.cancel.native)
+        self.native = column(buttons, self.bar, self.message)
+        self.show_outcome("")
+
+    def follow(self, runner: Runner) -> None:
+        """For a panel with no previews: show the progress and errors of `runner`, and stop it."""
+        self.preview.hide()
+        runner.progressed.connect(self.show_progress)
+        runner.failed.connect(self.show_error)
+        self.cancel.native.clicked.connect(runner.cancel)
+        self.cancel.native.clicked.connect(lambda: self.show_outcome("Cancelled."))
+
+    def show_progress(self, stage: str, share: float) -> None:
+        """A run is under way."""
+        self.bar.setValue(round(100 * share))
+        self.message.show_progress(stage, share)
+        self._set_busy(True)
+
+    def show_outcome(self, text: str) -> None:
+        """A run has ended."""
+        self.message.show_outcome(text)
+        self._set_busy(False)
+
+    def show_error(self, text: str) -> None:
+        """A run has failed, or could not start."""
+        self.message.show_error(text)
+        self._set_busy(False)
+
+    def _set_busy(self, busy: bool) -> None:
+        self.run.enabled, self.cancel.enabled = not busy, busy
+        self.preview.enabled = not busy
+        self.bar.setVisible(busy)
+
+
+def summary(frames: Sequence[Findings], unit: str, per_plane: bool = False) -> str:
+    """What was found, such as "12 labels, bright objects, size 11 µm". Frames give a range."""
+
+    def found(name: str) -> list[Any]:
+        return [value for frame in frames if (value := getattr(frame, name)) is not None]
+
+    def span(name: str, text: Callable[[Any], str] = short_number) -> str:
+        low, high = text(min(found(name))), text(max(found(name)))
+        return low if low == high else f"{low} to {high}"
+
+    counts = span("count", "{:,}".format)
+    each = (" a plane" if per_plane else " a frame") * (len(frames) > 1)
+    parts = [f"{counts} label{'s' * (counts != '1')}{each}"]
+    if kinds := dict.fromkeys(found("look_for")):
+        parts.append(" or ".join(kinds).replace("_", " "))
+    texts = {
+        "size": f"size {{}} {unit}",
+        "ncut": "Ncut {}",
+        "eps": "Eps {}",
+        "bandwidth": "bandwidth {}",
+    }
+    for name, text in texts.items():
+        if found(name):
+            parts.append(text.format(span(name)))
+    return ", ".join(parts)

@@ -1,0 +1,1 @@
+"""The steps that can be run, and their settings."""
