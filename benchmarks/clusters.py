@@ -56,7 +56,7 @@ def mean_shift_case(image):
         repeats=1,
     ).values()
     frame = Stack(image, None, None, None).frame(0)
-    cloud = Points(frame, frame.features, "pixels", None).cloud(count=sample_size(3))
+    cloud = Points(frame, frame.values, "pixels", None).cloud(count=sample_size(3))
     modes = find_modes(cloud, bandwidth)
     is_matched = cdist(peer.cluster_centers_, modes).min(axis=1) < bandwidth / 2
     agreement = adjusted_rand_score(ours.result.ravel(), theirs.result)

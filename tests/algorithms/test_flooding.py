@@ -37,5 +37,5 @@ def test_flooding_basins_is_flooding_pixels(shape, masked):
 
 def test_a_lake_ends_at_its_depth_below_the_pass():
     landscape = Landscape.of(np.array([[[0, 5, 2, 9, 1, 1]]], np.float32), None)
-    assert landscape.depths.tolist() == [np.inf, 3, 8]
+    assert landscape.dynamics.tolist() == [np.inf, 3, 8]
     assert landscape.flood(landscape.greatest(2)).tolist() == [[[1, 1, 1, 2, 2, 2]]]

@@ -5,9 +5,10 @@ from skimage.measure import block_reduce
 from skimage.segmentation import watershed
 from synthetic import assert_connected, blobs, frame_of, same_partition
 
-from napari_gestalt.algorithms.pixels.derivatives import curvatures
+from napari_gestalt.algorithms.pixels.derivatives import hessian_eigenvalues
+from napari_gestalt.algorithms.pixels.distance import distance_transform
 from napari_gestalt.algorithms.pixels.resample import CoarseGrid
-from napari_gestalt.algorithms.regions.basins import basins, depth
+from napari_gestalt.algorithms.regions.basins import basins
 from napari_gestalt.algorithms.regions.shapes import moments, shapes
 
 SHAPES = [(1, 40, 50), (9, 20, 30), (1, 1, 30), (6, 30, 1)]
@@ -18,7 +19,7 @@ SPACING = np.array([2.5, 1.0, 1.5])
 def test_depth_matches_scipy(shape):
     mask = blobs(shape) > 0.3
     expected = np.minimum(ndimage.distance_transform_edt(mask, SPACING), 7)
-    assert np.allclose(depth(mask, SPACING, 7.0), expected, atol=1e-4)
+    assert np.allclose(distance_transform(mask, SPACING, 7.0), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -38,7 +39,7 @@ def test_a_plateau_is_one_basin_for_each_piece_of_the_mask():
 def test_curvatures_are_the_hessian_s_eigenvalues():
     y, x = np.mgrid[:9, :9] * SPACING[1:, None, None]
     surface = (2 * y * y + 3 * x * y - x * x).astype(np.float32)
-    assert curvatures(surface[None], SPACING)[:, 0, 4, 4] == pytest.approx(
+    assert hessian_eigenvalues(surface[None], SPACING)[:, 0, 4, 4] == pytest.approx(
         np.linalg.eigvalsh([[4, 3], [3, -2]])
     )
 
@@ -64,5 +65,5 @@ def test_a_ball_is_round_and_a_dumbbell_is_not(planes):
     frame = frame_of(labels, "ZYX", SPACING)
     found = shapes(frame, np.bincount(labels.ravel())[1:] * 1.0, moments(labels, 2, SPACING))
     assert [each[0] for each in found] == pytest.approx([40, 0, 1], rel=0.02, abs=0.01)
-    assert found.deficit[1] > 0.06
+    assert found.non_ellipticity[1] > 0.06
     assert found.elongation[1] > 1.2

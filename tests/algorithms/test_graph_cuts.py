@@ -97,7 +97,7 @@ def test_affinities_reach_three_hops_of_any_over_segmentation_and_fall_across_an
     rows, columns = np.indices((48, 48))
     labels = (1 + rows // 8 * 6 + columns // 8).astype(np.int32)[None]
     frame = Frame((100 * (columns >= 24)).astype(np.float32)[None, None], None, np.ones(3))
-    weights = np.triu(dense(affinity_graph(frame, describe(frame, labels))), 1)
+    weights = np.triu(dense(affinity_graph(frame, describe(frame, labels)[0])), 1)
     y, x = np.divmod(np.arange(36), 6)
     hops = csgraph.shortest_path(np.hypot(y[:, None] - y, x[:, None] - x) == 1)
     assert np.array_equal(weights > 0, np.triu(hops <= 3, 1))

@@ -26,7 +26,7 @@ def test_halving_is_a_binomial_filter_at_every_second_pixel(shape, strides):
         expected = ndimage.convolve1d(expected, [0.25, 0.5, 0.25], axis + 1, mode="nearest")
     dz, dy, dx = strides
     small = halved(Frame(features, None, np.ones(3)), np.array(strides))
-    assert small.features == pytest.approx(expected[:, ::dz, ::dy, ::dx], abs=1e-6)
+    assert small.values == pytest.approx(expected[:, ::dz, ::dy, ::dx], abs=1e-6)
 
 
 @CASES

@@ -4,7 +4,7 @@ from scipy.ndimage import gaussian_filter, zoom
 from skimage.segmentation import find_boundaries
 
 from napari_gestalt import metrics
-from napari_gestalt.algorithms.merging.rounds import build_tree
+from napari_gestalt.algorithms.merging.rounds import agglomerate
 from napari_gestalt.algorithms.objects.membranes import prepare_membranes
 from napari_gestalt.algorithms.pixels.normalize import fit_scaling, make_frame
 from napari_gestalt.algorithms.pixels.ridges import ridge_scale
@@ -20,7 +20,7 @@ def frame_of(image, spacing=(1, 1, 1), mask=None):
 
 
 def cells(image, size=None, **options):
-    tree, _ = build_tree(prepare_membranes(frame_of(image, **options), size))
+    tree = agglomerate(prepare_membranes(frame_of(image, **options), size)).whole_tree()
     return tree.labels(tree.steps()).reshape(image.shape)
 
 
@@ -99,5 +99,5 @@ def test_a_larger_size_gives_fewer_cells_and_the_found_size_changes_nothing():
 
 def test_the_scale_follows_the_width_of_the_walls():
     frames = [frame_of(honeycomb((256, 256), 64, width=width)[0]) for width in (2, 4)]
-    thin, thick = (ridge_scale(f.features[0], None, f.spacing, f.noise) for f in frames)
+    thin, thick = (ridge_scale(f.values[0], None, f.spacing, f.noise) for f in frames)
     assert thick / thin == pytest.approx(2, rel=0.2)

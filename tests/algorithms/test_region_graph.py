@@ -12,7 +12,7 @@ from napari_gestalt.algorithms.regions.region_graph import region_graph
 def by_edge(graph):
     return {
         tuple(e): [b, *c]
-        for e, b, c in zip(graph.edges.tolist(), graph.borders, graph.cues, strict=True)
+        for e, b, c in zip(graph.edges.tolist(), graph.contact_areas, graph.edge_sums, strict=True)
     }
 
 
@@ -35,7 +35,7 @@ def test_the_graph_matches_a_count_of_faces():
     graph = region_graph(frame, labels, maps)
     assert by_edge(graph) == {edge: pytest.approx(sums) for edge, sums in expected.items()}
     assert np.array_equal(graph.sizes, np.bincount(labels.ravel())[1:])
-    assert np.allclose(graph.means[3], frame.features[:, labels == 4].mean(axis=1), atol=1e-3)
+    assert np.allclose(graph.means[3], frame.values[:, labels == 4].mean(axis=1), atol=1e-3)
 
 
 def test_merging_the_graph_equals_describing_the_merged_labels():
@@ -50,12 +50,12 @@ def test_merging_the_graph_equals_describing_the_merged_labels():
 def test_histograms_hold_each_region_s_pixels_however_small_it_is():
     labels = np.ones((1, 80, 80), np.int32)
     labels[0, 33, 41] = 2
-    graph = describe(frame_of(painted(patches((80, 80)))), labels)
+    graph, _ = describe(frame_of(painted(patches((80, 80)))), labels)
     assert np.allclose(graph.histograms.sum(axis=2), [[6399, 6399], [1, 1]])
 
 
 def test_a_ramp_of_lightness_has_no_chroma_gradient():
     ramp = np.tile(np.arange(101.0), (40, 1))
     labels = (ramp > 50).astype(np.int32)[None] + 1
-    graph = describe(frame_of(np.stack([ramp, ramp]), "CYX"), labels)
-    assert graph.mean_cues[0, :2] == pytest.approx([1, 0], abs=0.03)
+    graph, _ = describe(frame_of(np.stack([ramp, ramp]), "CYX"), labels)
+    assert graph.edge_means[0, :2] == pytest.approx([1, 0], abs=0.03)

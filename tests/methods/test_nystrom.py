@@ -15,7 +15,7 @@ pytestmark = pytest.mark.parametrize("kernel", ["cosine", "gaussian"])
 @pytest.mark.parametrize("channels", [1, 3])
 def test_the_spectrum_is_that_of_a_dense_solve(kernel, channels):
     image = np.stack([blobs((30, 40), seed) for seed in range(channels)])
-    points = frame_of(image, "CYX").features.reshape(channels, -1)
+    points = frame_of(image, "CYX").values.reshape(channels, -1)
     spread = nystrom.spread_of(points)
     if kernel == "cosine":
         affinity = nystrom.cosine_affinity(np.full(channels, 20.0), spread)

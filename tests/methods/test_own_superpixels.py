@@ -58,4 +58,4 @@ def test_a_background_with_many_specks_keeps_the_graph_sparse():
     specks = np.zeros((1, 120, 120), np.int32)
     specks[0, ::3, ::3] = np.arange(1, 1601).reshape(40, 40)
     frame = frame_of(painted(patches((120, 120))))
-    assert len(affinity_graph(frame, describe(frame, specks + 1)).weights) == 2 * 1600
+    assert len(affinity_graph(frame, describe(frame, specks + 1)[0]).weights) == 2 * 1600

@@ -1,14 +1,42 @@
 """The form in which every stage sees an image."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from math import prod
+from typing import Protocol, TypeVar
 
 import numpy as np
 
-from ..algorithms.regions.tiling import Whole
-from .arrays import Bools, Bytes, Doubles, Floats, Ints
-from .progress import Turn
+from .arrays import Bools, Bytes, Doubles, Floats, Ints, Longs
+
+Graph = TypeVar("Graph")
+
+
+class Tiles(Protocol):
+    """Runs a stage on windows of an image that is not in memory.
+
+    A stage may look `halo` far around a pixel, in the frame's unit. In place of an image of
+    labels it returns a row with one pixel for each label. Whatever relabels an image then
+    turns that row into the table from which the tiles are painted.
+    """
+
+    def gather(
+        self, stage: Callable[["Frame"], tuple[Ints, Graph]], halo: float, lattice: Longs | int = 1
+    ) -> tuple[Ints, Graph]:
+        """Join the windows' regions and their graphs. Windows start at multiples of `lattice`."""
+
+    def classify(self, stage: Callable[["Frame"], Ints], halo: float, count: int) -> Ints:
+        """Join windows whose labels, up to `count`, mean the same everywhere."""
+
+    def overview(self, stage: Callable[["Frame"], Floats], halo: float) -> tuple["Frame", Longs]:
+        """A frame of every so many pixels of the stage's features, and how many on each axis."""
+
+    def through(self, view: Callable[["Frame"], "Frame"]) -> "Tiles":
+        """The same tiles, with `view` applied to each window first."""
+
+    def rim(self) -> Longs:
+        """For each region that was last gathered, its pixels on the image's border."""
 
 
 @dataclass(frozen=True)
@@ -17,7 +45,7 @@ class Frame:
 
     Attributes
     ----------
-    features : (C, Z, Y, X) float32
+    values : (C, Z, Y, X) float32
         Lab for a colour image. Other channels are scaled so that, together, their usual
         range is 0 to 100. Finite everywhere, also outside the mask.
     inside : (Z, Y, X) bool or None
@@ -39,15 +67,17 @@ class Frame:
         The user's own over-segmentation: connected, numbered from 1, and 0 outside the mask.
     index : int
         Which frame of its image this is.
-    turn : Turn
-        Its place among frames that are worked on at once.
-    whole : Whole
-        Where the frame is a window of a large image, that image.
+    origin, full_shape : (3,) int
+        Where the frame is a window of a large one: its first pixel there, and that one's shape.
+    survey : Frame or None
+        Where the frame is large: a mosaic of some of its blocks, on which statistics are measured.
+    tiles : Tiles or None
+        Where the frame is too large for memory: the way to its pixels, of which it holds none.
     rgb : (3, Z, Y, X) uint8 or None
         A colour image's samples.
     """
 
-    features: Floats
+    values: Floats
     inside: Bools | None
     spacing: Doubles
     unit: float = 1.0
@@ -59,13 +89,15 @@ class Frame:
     channel_count: int = 1
     superpixels: Ints | None = None
     index: int = 0
-    turn: Turn = field(default_factory=Turn)
-    whole: Whole = field(default_factory=Whole)
+    origin: tuple[int, int, int] = (0, 0, 0)
+    full_shape: tuple[int, int, int] | None = None
+    survey: "Frame | None" = None
+    tiles: Tiles | None = None
 
     @property
     def shape(self) -> tuple[int, int, int]:
         """Planes, rows and columns."""
-        _, planes, rows, columns = self.features.shape
+        _, planes, rows, columns = self.values.shape
         return planes, rows, columns
 
     @cached_property
@@ -81,7 +113,7 @@ class Frame:
     @property
     def pixel_count(self) -> int:
         """The number of pixels inside the mask."""
-        return self.features[0].size if self.inside is None else int(np.count_nonzero(self.inside))
+        return self.values[0].size if self.inside is None else int(np.count_nonzero(self.inside))
 
     @cached_property
     def pixel_volume(self) -> float:

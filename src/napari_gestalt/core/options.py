@@ -17,7 +17,7 @@ R = TypeVar("R")
 Count = Annotated[int | None, {"min": 1, "max": 100_000_000}]
 Size = Annotated[float | None, {"min": 1e-15, "max": 1e15}]
 
-_INPUTS = {"superpixels", "axes", "spacing", "mask", "per_plane", "report"}
+_INPUTS = {"calibration", "superpixels", "axes", "spacing", "mask", "per_plane", "report"}
 _SUPERPIXELS_DOC = """\
 superpixels : integer array, optional
     Any over-segmentation in the labels' shape, to use in place of the method's own. Each

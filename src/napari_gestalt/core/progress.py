@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from threading import Event
 
 Listener = Callable[[str | None], None]
 
@@ -24,21 +23,3 @@ def checkpoint(stage: str | None = None) -> None:
     """Let the listener stop the work, and name the `stage` if a new one starts here."""
     if listener := _listener.get():
         listener(stage)
-
-
-class Turn:
-    """A place in a queue, for work that runs side by side but has a step that must go in order."""
-
-    def __init__(self, after: "Turn | None" = None) -> None:
-        self._end: Event = Event()
-        self._start = None if after is None else after._end
-
-    def wait(self) -> None:
-        """Return once all earlier turns have passed on."""
-        if self._start is not None:
-            self._start.wait()
-
-    def pass_on(self) -> None:
-        """Let the next turn begin."""
-        self.wait()
-        self._end.set()

@@ -12,7 +12,7 @@ from .placement import levels_of
 from .source import Source
 
 
-class Gauge:
+class LayerMeasurer:
     """Make it on the GUI thread. The axes are the source's, or else the layer's."""
 
     def __init__(self, layer: Labels, source: Source | None) -> None:

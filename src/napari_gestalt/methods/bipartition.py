@@ -16,14 +16,14 @@ from ..algorithms.graphs.recursive_cuts import Solver
 from ..algorithms.regions.appearance import describe
 from ..algorithms.regions.components import relabel
 from ..algorithms.regions.region_graph import region_sums
-from ..algorithms.regions.tiling import Tiles, one_region
+from ..algorithms.regions.tiling import one_region
 from ..core.arrays import Bools, Ints, Longs
-from ..core.frame import Frame
+from ..core.frame import Frame, Tiles
 from ..core.options import Count, checked
 from ..core.progress import checkpoint
-from ..pipeline.oversegment import described, is_constant, over_segment
+from ..pipeline.oversegment import described, is_constant, oversegment
 from ..pipeline.report import Findings, Report
-from ..pipeline.stack import Spacing, segment
+from ..pipeline.stack import Spacing, Stack
 from .cut_graph import Criterion, solver_for
 
 _USUAL = Evolution()
@@ -127,7 +127,7 @@ def bipartition(
     def recipe(frame: Frame, findings: Findings) -> Ints:
         if is_constant(frame):
             return one_region(frame)
-        if (tiles := frame.whole.tiles) is not None:
+        if (tiles := frame.tiles) is not None:
             if by == "space":
                 return _by_space_in_tiles(frame, tiles, solve, superpixel_count, findings)
             if solver == "evolution" or not refine:
@@ -149,8 +149,8 @@ def bipartition(
             labels += _foreground(frame, border, *sides)
         return labels
 
-    return segment(
-        recipe, image, axes, spacing, mask, report, per_plane, classes=True, superpixels=superpixels
+    return Stack.of(image, axes, spacing, mask, per_plane, superpixels).segment(
+        recipe, report, classes=True
     )
 
 
@@ -161,13 +161,13 @@ def _by_peaks(
     if len(centres) < 2:
         return np.zeros(frame.shape, np.bool_), None
     cut = solve(graph_of_matrix(class_affinities(centres, sigma)))
-    classes = nearest_centre(frame.features.reshape(len(frame.features), -1), centres)
+    classes = nearest_centre(frame.values.reshape(len(frame.values), -1), centres)
     return cut.side[classes].reshape(frame.shape), cut.value
 
 
 def _by_vote(frame: Frame, side: Bools, superpixel_count: int | None) -> Bools:
     """Each superpixel on the side of most of its pixels."""
-    pieces = over_segment(frame, superpixel_count)
+    pieces = oversegment(frame, superpixel_count)
     sizes, votes = region_sums(pieces, side[None].astype(np.float32))
     return relabel(pieces, 2 * votes[:, 0] > sizes) > 0
 
@@ -215,7 +215,7 @@ def _by_appearance_in_tiles(tiles: Tiles, solve: Solver, findings: Findings) -> 
     def stage(window: Frame) -> Ints:
         features = denoised(window)
         if lighting is not None:
-            spans = zip(window.whole.origin, window.shape, strides, strict=True)
+            spans = zip(window.origin, window.shape, strides, strict=True)
             features = (
                 features - lighting[:, *np.ix_(*(np.arange(at, at + n) // k for at, n, k in spans))]
             )
@@ -229,12 +229,12 @@ def _ncut_in_space(frame: Frame, pieces: Ints, side: Bools) -> float:
     """The Ncut of `side` on the graph of the superpixels, each parted where the border runs."""
     halves = np.where(pieces > 0, 2 * pieces - side, 0)
     is_used = np.bincount(halves.ravel())[1:] > 0
-    regions = describe(frame, relabel(halves, np.cumsum(is_used, dtype=np.int32)))
+    regions, _ = describe(frame, relabel(halves, np.cumsum(is_used, dtype=np.int32)))
     return ncut(affinity_graph(frame, regions), np.flatnonzero(is_used) % 2)
 
 
 def _foreground(frame: Frame, border: Longs, first: Bools, second: Bools) -> Bools:
     """The side with less of the `border`; of two with as much, the brighter."""
     lead = np.count_nonzero(first.take(border)) - np.count_nonzero(second.take(border))
-    lightness = frame.features[0]
+    lightness = frame.values[0]
     return second if (lead or lightness[second].mean() - lightness[first].mean()) > 0 else first

@@ -1,6 +1,7 @@
 """Objects and regions by adaptive DBSCAN over superpixels."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Annotated, Literal
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..algorithms.merging import single_pass
 from ..algorithms.merging.merge_tree import MergeTree
+from ..algorithms.merging.rounds import Agglomeration
 from ..algorithms.pixels.filters import bilateral
 from ..algorithms.regions.components import relabel
 from ..algorithms.regions.region_graph import region_graph
@@ -15,12 +17,13 @@ from ..core.arrays import Ints
 from ..core.axes import Layout
 from ..core.frame import Frame
 from ..core.options import Count, Size, checked
-from ..core.progress import checkpoint
-from ..pipeline.agglomerate import LookFor, Trees
-from ..pipeline.oversegment import over_segment
-from ..pipeline.report import Findings, Report
-from ..pipeline.schedule import each_frame
-from ..pipeline.stack import Spacing, Stack, segment
+from ..core.progress import checkpoint, listening
+from ..pipeline.agglomerate import merge_frame
+from ..pipeline.calibrate import Calibration, LookFor, calibrate_stack
+from ..pipeline.oversegment import oversegment
+from ..pipeline.report import Details, Findings, Report
+from ..pipeline.schedule import Progress, each_frame
+from ..pipeline.stack import Spacing, Stack
 
 Channel = Annotated[int | None, {"min": 0, "max": 10_000}]
 Eps = Annotated[float | None, {"min": 0.0, "max": 1e6}]
@@ -41,6 +44,7 @@ def dbscan(
     min_points: Annotated[int, {"min": 1, "max": 100}] = 2,
     keep_noise: bool = False,
     superpixel_count: Count = None,
+    calibration: Calibration | None = None,
     superpixels: ArrayLike | None = None,
     axes: str | None = None,
     spacing: Spacing = None,
@@ -79,6 +83,8 @@ def dbscan(
         Leave superpixels that fit no cluster of a single pass as labels of their own.
     superpixel_count : int, optional
         How many superpixels regions are built from. More follow finer detail.
+    calibration : Calibration, optional
+        What to look for, as it was found on a larger part of this image.
     {inputs}
 
     Returns
@@ -107,22 +113,25 @@ def dbscan(
         )
     if count and superpixel_count and count > superpixel_count:
         raise ValueError(f"{count} regions cannot be made of {superpixel_count} superpixels.")
-    trees = Trees(look_for, size, channel, superpixel_count, count)
+    stack = Stack.of(image, axes, spacing, mask, per_plane, superpixels)
+    asked = Calibration.asked(look_for, size, channel)
+    shared = _shared(stack, asked, calibration, report) if variant == "rounds" else None
 
     def in_rounds(frame: Frame, findings: Findings) -> Ints:
-        tree = trees.build(frame, findings, past_eps=bool(eps or count or findings.details))
+        merged = merge_frame(frame, findings, asked, shared, superpixel_count, count)
+        whole_tree = cache(merged.whole_tree)
+        tree = whole_tree() if eps or count else merged.tree
         steps = tree.steps(eps, count)
         findings.eps = tree.height(steps) if count else tree.eps if eps is None else eps
-        if findings.details:
-            findings.details.steps = steps
+        findings.explain(lambda: _details(merged, whole_tree(), steps))
         return tree.labels(steps)
 
     def in_one_pass(frame: Frame, findings: Findings) -> Ints:
-        if frame.whole.tiles is not None:
+        if frame.tiles is not None:
             raise ValueError(f'Variant "{variant}" cannot work in tiles: use "rounds".')
-        frame = replace(frame, features=bilateral(frame.features, 1.5, frame.noise, frame.spacing))
+        frame = replace(frame, values=bilateral(frame.values, 1.5, frame.noise, frame.spacing))
         wanted = superpixel_count or (_PAPER_COUNT if superpixels is None else None)
-        labels = over_segment(frame, wanted, compactness=_PAPER_COMPACTNESS)
+        labels = oversegment(frame, wanted, compactness=_PAPER_COMPACTNESS)
         checkpoint("Clustering")
         graph = region_graph(frame, labels)
         if variant == "published":
@@ -130,8 +139,7 @@ def dbscan(
         else:
             reach = np.full(len(graph), single_pass.global_eps(graph) if eps is None else eps)
         findings.eps = float(np.median(reach))
-        if details := findings.details:
-            details.edges, details.distances = graph.edges, single_pass.colour_distances(graph)
+        findings.explain(lambda: Details(None, 0, graph.edges, single_pass.colour_distances(graph)))
         clusters, is_noise = single_pass.cluster(graph, reach, min_points)
         if variant == "published" or not keep_noise:
             clusters = single_pass.absorb_noise(
@@ -139,8 +147,25 @@ def dbscan(
             )
         return relabel(labels, clusters + 1)
 
-    recipe = in_rounds if variant == "rounds" else in_one_pass
-    return segment(recipe, image, axes, spacing, mask, report, per_plane, superpixels=superpixels)
+    return stack.segment(in_rounds if variant == "rounds" else in_one_pass, report)
+
+
+def _shared(
+    stack: Stack, asked: Calibration, given: Calibration | None, report: Report | None
+) -> Calibration | None:
+    """What the frames of `stack` share. A frame by itself is calibrated as it is merged."""
+    if given is not None and given.scaling is not None:
+        stack.scaling = given.scaling
+    if given is not None or len(stack) == 1 or asked.look_for == "regions":
+        return given
+    with listening(Progress(report or Report(), len(stack))):
+        return calibrate_stack(stack, asked)
+
+
+def _details(merged: Agglomeration, tree: MergeTree, steps: int) -> Details:
+    graph = merged.graph
+    distances = merged.merging.distance(graph) if len(graph.edges) else np.zeros(0)
+    return Details(tree, steps, graph.edges, distances)
 
 
 @dataclass(frozen=True)
@@ -169,6 +194,7 @@ def hierarchy(
     size: Size = None,
     channel: Channel = None,
     superpixel_count: Count = None,
+    calibration: Calibration | None = None,
     superpixels: ArrayLike | None = None,
     axes: str | None = None,
     spacing: Spacing = None,
@@ -180,7 +206,7 @@ def hierarchy(
 
     Parameters
     ----------
-    image, look_for, size, channel, superpixel_count
+    image, look_for, size, channel, superpixel_count, calibration
         As for `dbscan`.
     {inputs}
 
@@ -189,6 +215,14 @@ def hierarchy(
     Hierarchy
         Its ``cut(eps=...)`` or ``cut(count=...)`` gives labels. The levels are nested.
     """
-    build = Trees(look_for, size, channel, superpixel_count).build
     stack = Stack(image, axes, spacing, mask, per_plane, superpixels)
+    asked = Calibration.asked(look_for, size, channel)
+    shared = _shared(stack, asked, calibration, report)
+
+    def build(frame: Frame, findings: Findings) -> MergeTree:
+        merged = merge_frame(frame, findings, asked, shared, superpixel_count)
+        tree = merged.whole_tree()
+        findings.explain(lambda: _details(merged, tree, tree.steps()))
+        return tree
+
     return Hierarchy(stack.layout, tuple(each_frame(build, stack, report)))

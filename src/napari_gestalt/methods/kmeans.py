@@ -16,7 +16,7 @@ from ..core.progress import checkpoint
 from ..pipeline.cluster import On, Points
 from ..pipeline.oversegment import is_constant
 from ..pipeline.report import Findings, Report
-from ..pipeline.stack import Spacing, segment
+from ..pipeline.stack import Spacing, Stack
 
 _POINTS_PER_CENTRE = 32
 
@@ -70,7 +70,7 @@ def kmeans(
     def recipe(frame: Frame, _: Findings) -> Ints:
         if is_constant(frame):
             return one_region(frame)
-        points = Points(frame, frame.features, on, superpixel_count)
+        points = Points(frame, frame.values, on, superpixel_count)
         checkpoint("Clustering")
         clusters = count
         if clusters is None:
@@ -82,4 +82,6 @@ def kmeans(
         cloud = points.cloud(weight, max(SAMPLE, _POINTS_PER_CENTRE * clusters))
         return points.label(best_centres(cloud, clusters), weight)
 
-    return segment(recipe, image, axes, spacing, mask, report, per_plane, classes=not position)
+    return Stack.of(image, axes, spacing, mask, per_plane).segment(
+        recipe, report, classes=not position
+    )

@@ -25,7 +25,7 @@ from ..core.progress import checkpoint
 from ..pipeline.cluster import On, Points
 from ..pipeline.oversegment import is_constant
 from ..pipeline.report import Findings, Report
-from ..pipeline.stack import Spacing, segment
+from ..pipeline.stack import Spacing, Stack
 
 _WINDOWS = 16  # The reach in space is the width of one of this many equal parts of the frame.
 _SAME_MODE = 0.5  # In bandwidths.
@@ -83,7 +83,7 @@ def mean_shift(
     def recipe(frame: Frame, findings: Findings) -> Ints:
         if is_constant(frame):
             return one_region(frame)
-        values = with_texture(frame) if texture else frame.features
+        values = with_texture(frame) if texture else frame.values
         points = Points(frame, values, on, superpixel_count)
         checkpoint("Clustering")
         cloud = points.cloud(count=sample_size(len(values)))
@@ -104,7 +104,9 @@ def mean_shift(
             return points.label(modes if bandwidth else with_outlying(cloud, modes))
         return _fuse(frame, points.label(modes, weight), values, _SAME_MODE * width)
 
-    return segment(recipe, image, axes, spacing, mask, report, per_plane, classes=not position)
+    return Stack.of(image, axes, spacing, mask, per_plane).segment(
+        recipe, report, classes=not position
+    )
 
 
 def _fuse(frame: Frame, pieces: Ints, values: Floats, reach: float) -> Ints:

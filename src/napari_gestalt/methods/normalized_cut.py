@@ -24,8 +24,8 @@ from ..core.frame import Frame
 from ..core.options import Count, checked
 from ..core.progress import checkpoint
 from ..pipeline.oversegment import described, is_constant
-from ..pipeline.report import Findings, Report
-from ..pipeline.stack import Spacing, segment
+from ..pipeline.report import Details, Findings, Report
+from ..pipeline.stack import Spacing, Stack
 from .cut_graph import Criterion, solver_for
 
 # The lowest limits that are chosen. Without colour, an even area is less readily cut.
@@ -109,8 +109,8 @@ def normalized_cut(
 
     def recipe(frame: Frame, findings: Findings) -> Ints:
         if is_constant(frame):
-            if findings.details is not None and strategy == "recursive":
-                findings.details.tree = tree_of_splits(one_region(frame), 1, [], 0)
+            if strategy == "recursive":
+                findings.explain(lambda: Details(tree_of_splits(one_region(frame), 1, [], 0)))
             return one_region(frame)
         pieces, looks = described(frame, superpixel_count, count or 2)
         graph = affinity_graph(frame, looks)
@@ -134,11 +134,14 @@ def normalized_cut(
             steps, again = tee(cuts)
             made = list(islice(steps, wanted - 1)) if wanted else within_limit(steps, least, most)
             regions = regions_after(graph.size, made)
-            if (details := findings.details) is not None:
+
+            def details() -> Details:
                 deep = list(islice(again, max(_TREE_SPLITS, 2 * len(made))))
-                details.tree = tree_of_splits(pieces, graph.size, deep, len(made))
-                details.steps = len(deep) - len(made)
+                tree = tree_of_splits(pieces, graph.size, deep, len(made))
+                return Details(tree, len(deep) - len(made))
+
+            findings.explain(details)
         findings.ncut = ncut(graph, regions) if regions.any() else None
         return relabel(pieces, regions + 1)
 
-    return segment(recipe, image, axes, spacing, mask, report, per_plane, superpixels=superpixels)
+    return Stack.of(image, axes, spacing, mask, per_plane, superpixels).segment(recipe, report)

@@ -12,7 +12,7 @@ from ..algorithms.clustering.nystrom import (
     spread_of,
 )
 from ..algorithms.cuts.class_cut import denoised, sample_with_rare
-from ..algorithms.regions.appearance import light_axis
+from ..algorithms.pixels.colour import light_axis
 from ..algorithms.regions.tiling import one_region
 from ..core.arrays import Ints
 from ..core.frame import Frame
@@ -20,7 +20,7 @@ from ..core.options import checked
 from ..core.progress import checkpoint
 from ..pipeline.oversegment import is_constant
 from ..pipeline.report import Findings, Report
-from ..pipeline.stack import Spacing, segment
+from ..pipeline.stack import Spacing, Stack
 
 # In spreads of the features.
 _HEIGHT, _SIGMA = 1.5, 1.0
@@ -85,7 +85,7 @@ def nystrom(
         if count == 1 or is_constant(frame):
             return labels
         checkpoint("Eigenvectors")
-        points = denoised(frame).reshape(len(frame.features), -1)
+        points = denoised(frame).reshape(len(frame.values), -1)
         pixels = sample_with_rare(frame, points)
         sample = points[:, pixels]
         spread = spread_of(sample)
@@ -102,4 +102,4 @@ def nystrom(
         labels *= numbers[classes].reshape(frame.shape)
         return labels
 
-    return segment(recipe, image, axes, spacing, mask, report, per_plane, classes=True)
+    return Stack.of(image, axes, spacing, mask, per_plane).segment(recipe, report, classes=True)

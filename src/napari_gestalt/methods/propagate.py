@@ -10,13 +10,10 @@ from ..core.arrays import Array, Ints
 from ..core.frame import Frame
 from ..core.options import Count, checked
 from ..core.progress import checkpoint
-from ..pipeline.oversegment import over_segment
+from ..pipeline.oversegment import fine_count, oversegment
 from ..pipeline.report import Findings, Report
 from ..pipeline.schedule import each_frame
 from ..pipeline.stack import Spacing, Stack
-
-_PIXELS_EACH, _LEAST_PIXELS_EACH = 160, 9
-_LEAST_COUNT, _MOST_COUNT = 2500, 16_000  # The most keeps a stroke's preview live.
 
 
 @checked
@@ -85,10 +82,7 @@ def propagate(
 
 def spreader_for(frame: Frame, superpixel_count: int | None = None) -> Spreader:
     """Do the work that does not depend on the strokes."""
-    if superpixel_count is None and frame.superpixels is None:
-        usual = min(max(frame.pixel_count // _PIXELS_EACH, _LEAST_COUNT), _MOST_COUNT)
-        superpixel_count = max(min(usual, frame.pixel_count // _LEAST_PIXELS_EACH), 1)
-    pieces = over_segment(frame, superpixel_count)
+    pieces = oversegment(frame, superpixel_count or fine_count(frame, "scribbles"))
     checkpoint("Describing regions")
     return Spreader(frame, pieces)
 

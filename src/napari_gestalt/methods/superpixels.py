@@ -6,6 +6,7 @@ from typing import Annotated
 from numpy.typing import ArrayLike
 
 from ..algorithms.pixels.filters import bilateral
+from ..algorithms.pixels.statistics import UNMEASURED, FrameStatistics
 from ..algorithms.regions.slic import REACH, lattice, slic, step_for
 from ..algorithms.regions.tiling import gather
 from ..core.arrays import Ints
@@ -13,7 +14,7 @@ from ..core.frame import Frame
 from ..core.options import Count, Size, checked
 from ..core.progress import checkpoint
 from ..pipeline.report import Findings, Report
-from ..pipeline.stack import Spacing, segment
+from ..pipeline.stack import Spacing, Stack
 
 _USUAL_WIDTH = 20
 _LEAST_COUNT = 100
@@ -83,14 +84,14 @@ def superpixels(
             step = min(_USUAL_WIDTH, max(step_for(frame, _LEAST_COUNT), 3))
         strides = lattice(frame, step, _HALVED_FROM)
 
-        def stage(part: Frame) -> tuple[Ints, None]:
+        def stage(part: Frame, known: FrameStatistics) -> tuple[Ints, None, FrameStatistics]:
             if smoothing:
                 checkpoint("Smoothing")
-                features = bilateral(part.features, smoothing, part.noise, part.spacing)
-                part = replace(part, features=features)
+                features = bilateral(part.values, smoothing, part.noise, part.spacing)
+                part = replace(part, values=features)
             checkpoint("Superpixels")
-            return slic(part, step, compactness, strides), None
+            return slic(part, step, compactness, strides), None, known
 
-        return gather(frame, stage, REACH * step + 3 * smoothing, strides)[0]
+        return gather(frame, stage, REACH * step + 3 * smoothing, strides, UNMEASURED)[0]
 
-    return segment(recipe, image, axes, spacing, mask, report, per_plane)
+    return Stack.of(image, axes, spacing, mask, per_plane).segment(recipe, report)

@@ -5,18 +5,18 @@ from typing import Annotated, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..algorithms.pixels.colour import light_axis
 from ..algorithms.pixels.derivatives import gradients
 from ..algorithms.pixels.filters import extend_past_mask, residual_noise, smooth
 from ..algorithms.pixels.intensity import quantiles, sample_pixels
 from ..algorithms.pixels.normalize import without_glare
-from ..algorithms.regions.appearance import light_axis
 from ..algorithms.regions.flooding import Landscape
 from ..core.arrays import Floats, Ints
 from ..core.frame import Frame
 from ..core.options import Count, checked
 from ..core.progress import checkpoint
 from ..pipeline.report import Findings, Report
-from ..pipeline.stack import Spacing, segment
+from ..pipeline.stack import Spacing, Stack
 
 # A basin is marked if it is deeper than this share of the relief, and than this much noise.
 _SHARE_OF_RELIEF = 0.2
@@ -74,14 +74,16 @@ def watershed(
         landscape = Landscape.of(surface, frame.inside)
         if count is not None:
             return landscape.flood(landscape.greatest(count))
-        return landscape.flood(landscape.depths > _least_depth(frame, surface, borders, smoothing))
+        return landscape.flood(
+            landscape.dynamics > _least_depth(frame, surface, borders, smoothing)
+        )
 
-    return segment(recipe, image, axes, spacing, mask, report, per_plane)
+    return Stack.of(image, axes, spacing, mask, per_plane).segment(recipe, report)
 
 
 def _surface(frame: Frame, borders: str, sigma: float) -> Floats:
     """The (Z, Y, X) heights to flood, which are greatest on the `borders`."""
-    features = extend_past_mask(frame.features, frame.inside, frame.spacing)
+    features = extend_past_mask(frame.values, frame.inside, frame.spacing)
     features = without_glare(features)
     features, light = smooth(features, sigma, frame.spacing), light_axis(frame)
     if borders != "edges":

@@ -6,13 +6,13 @@ import numpy as np
 
 from ..algorithms.clustering.kmeans import nearest_centre
 from ..algorithms.clustering.weighted_points import SAMPLE, Cloud, stratified_sample
-from ..algorithms.regions.appearance import light_axis
+from ..algorithms.pixels.colour import light_axis
 from ..algorithms.regions.components import absorb_fragments, relabel
 from ..algorithms.regions.region_graph import region_sums
 from ..core.arrays import Floats, Ints, Longs
 from ..core.frame import Frame
 from ..core.progress import checkpoint
-from .oversegment import over_segment
+from .oversegment import oversegment
 
 On = Literal["pixels", "superpixels"]
 
@@ -29,7 +29,7 @@ class Points:
 
     def __init__(self, frame: Frame, values: Floats, on: On, superpixel_count: int | None) -> None:
         self._frame, self._values = frame, values.reshape(len(values), -1)
-        self._pieces = over_segment(frame, superpixel_count) if on == "superpixels" else None
+        self._pieces = oversegment(frame, superpixel_count) if on == "superpixels" else None
         if self._pieces is not None:
             self._sizes, sums = region_sums(self._pieces, values)
             self._values = np.ascontiguousarray(sums.T / self._sizes, np.float32)
@@ -47,7 +47,7 @@ class Points:
         """Label by the nearest centre: classes from dark to bright, or with position, pieces."""
         checkpoint("Labelling")
         frame = self._frame
-        colours = centres[:, : len(frame.features)]
+        colours = centres[:, : len(frame.values)]
         order = np.argsort(colours @ light_axis(frame), kind="stable")
         labels = self._nearest(centres[order], place_weight)
         labels += 1
@@ -57,7 +57,7 @@ class Points:
         if frame.inside is not None:
             labels *= frame.inside
         if place_weight:
-            return absorb_fragments(labels, frame.features, colours[order], float(_LEAST_PIECE))
+            return absorb_fragments(labels, frame.values, colours[order], float(_LEAST_PIECE))
         is_used = np.zeros(len(centres) + 1, bool)
         is_used[labels] = True
         return labels if is_used[1:].all() else relabel(labels, np.cumsum(is_used[1:]))

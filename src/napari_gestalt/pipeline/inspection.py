@@ -9,7 +9,7 @@ import numpy as np
 from ..algorithms.cuts.affinity import affinity_graph
 from ..algorithms.graphs.ncut import Graph, sweep, threshold_cuts
 from ..algorithms.graphs.spectral import eigenvectors
-from ..algorithms.merging.stable_labels import Lineage
+from ..algorithms.merging.stable_labels import StableLabels
 from ..algorithms.regions.appearance import describe
 from ..algorithms.regions.components import relabel
 from ..algorithms.regions.label_sums import label_sums
@@ -17,7 +17,7 @@ from ..algorithms.regions.region_graph import region_graph
 from ..core.arrays import Array, Doubles, Floats, Ints
 from ..core.frame import Frame
 from ..core.progress import checkpoint
-from .oversegment import over_segment
+from .oversegment import oversegment
 from .report import Details
 
 _VECTORS = 6
@@ -53,7 +53,7 @@ class Inspection:
         if tree is None:
             means = region_graph(self.frame, pieces).means
         else:
-            lineage, heights = Lineage(tree), tree.heights
+            stable, heights = StableLabels(tree), tree.heights
             if (heights < 0).any():
                 heights = np.log10(-heights[0] / np.maximum(-heights, _LEAST)).clip(0)
             heights = np.r_[heights, max(heights.max(initial=0), _LEAST)]
@@ -68,7 +68,7 @@ class Inspection:
                 values = inner * np.linalg.norm(means[pairs[:, 0]] - means[pairs[:, 1]], axis=1)
             else:
                 values = np.full(len(pairs), heights[-1])
-                values[inner] = heights[lineage.joining_merges(pairs[inner])]
+                values[inner] = heights[stable.joining_merges(pairs[inner])]
             for side in (out[:-1], out[1:]):
                 side[at] = np.maximum(side[at], values)
         return strength
@@ -110,11 +110,11 @@ class Inspection:
     def _pieces(self) -> Ints:
         if not self.frame.pixel_count:
             raise ValueError("Nothing was segmented here: it is outside the mask.")
-        return over_segment(self.frame, self.superpixel_count, self.parts)
+        return oversegment(self.frame, self.superpixel_count, self.parts)
 
     @cached_property
     def _graph(self) -> Graph:
-        return affinity_graph(self.frame, describe(self.frame, self._pieces))
+        return affinity_graph(self.frame, describe(self.frame, self._pieces)[0])
 
     @cached_property
     def _vectors(self) -> Doubles:

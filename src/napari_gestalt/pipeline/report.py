@@ -60,6 +60,11 @@ class Findings:
     bandwidth: float | None = None
     details: Details | None = field(default=None, repr=False)
 
+    def explain(self, find: Callable[[], Details]) -> None:
+        """Take the details from `find`, which is called only if they are to be kept."""
+        if self.details is not None:
+            self.details = find()
+
 
 @dataclass
 class Report:

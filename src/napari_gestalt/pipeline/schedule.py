@@ -3,12 +3,11 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from dataclasses import replace
 from typing import Protocol, TypeVar
 
 from ..core.frame import Frame
 from ..core.kernels import thread_count
-from ..core.progress import Turn, listening
+from ..core.progress import listening
 from .report import Details, Findings, Report
 
 T = TypeVar("T")
@@ -28,20 +27,14 @@ class Frames(Protocol):
 def each_frame(
     work: Callable[[Frame, Findings], T], stack: Frames, report: Report | None
 ) -> Iterator[T | None]:
-    """The result of `work` for each frame, or None where the mask is empty.
-
-    Several frames may be at work at once. What must go in order waits for ``frame.turn``.
-    """
+    """The result of `work` for each frame, or None where the mask is empty. Several run at once."""
     report = report or Report()
     report.frames = []
     progress = Progress(report, len(stack))
 
     def run(frame: Frame) -> tuple[T | None, Findings]:
         findings = Findings(details=Details() if report.keep_details else None)
-        try:
-            return work(frame, findings) if frame.pixel_count else None, findings
-        finally:
-            frame.turn.pass_on()
+        return work(frame, findings) if frame.pixel_count else None, findings
 
     if len(stack) == 1:
         with listening(progress):
@@ -73,17 +66,15 @@ def _side_by_side(run: Callable[[Frame], T], stack: Frames, progress: "Progress"
             if is_done:
                 return future.result()
 
-    frames, turn = iter(stack), Turn()
-    turn.pass_on()
+    frames = iter(stack)
     running: deque[Future[T]] = deque()
     with ThreadPoolExecutor(thread_count(), thread_name_prefix="gestalt-frame") as pool:
         try:
             for _ in range(len(stack)):
                 with listening(progress):
                     frame = next(frames)
-                turn = Turn(after=turn)
-                running.append(pool.submit(task, replace(frame, turn=turn)))
-                if len(running) > min(thread_count(), _PIXELS_AT_ONCE // frame.features.size):
+                running.append(pool.submit(task, frame))
+                if len(running) > min(thread_count(), _PIXELS_AT_ONCE // frame.values.size):
                     yield finished(running.popleft())
             while running:
                 yield finished(running.popleft())

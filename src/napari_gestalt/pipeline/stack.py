@@ -1,11 +1,10 @@
 """The entry and exit that all methods share: from a user's array to frames, and back."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from math import prod
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -77,6 +76,33 @@ class Stack:
         checkpoint("Reading")
         yield from map(self.frame, range(self.frame_count))
 
+    @staticmethod
+    def of(
+        image: ArrayLike,
+        axes: str | None,
+        spacing: Spacing,
+        mask: ArrayLike | None,
+        per_plane: bool = False,
+        superpixels: ArrayLike | None = None,
+    ) -> "Stack":
+        """The stack of a method's arguments. Its image may be a stack already, such as of tiles."""
+        if isinstance(image, Stack):
+            return image
+        return Stack(image, axes, spacing, mask, per_plane, superpixels)
+
+    def segment(self, recipe: Recipe, report: Report | None, classes: bool = False) -> Ints:
+        """Label each frame with `recipe`, which gets at least one pixel to label.
+
+        Labels that are `classes`, such as foreground, keep their numbers from plane to plane.
+        """
+
+        def label(frame: Frame, findings: Findings) -> Ints:
+            labels = recipe(frame, findings)
+            findings.count = int(labels.max())
+            return labels
+
+        return self.layout.join_frames(each_frame(label, self, report), number_on=not classes)
+
     def frame(self, index: int) -> Frame:
         """The time point at `index`, or the plane if each is segmented alone."""
         time, planes = self.layout.locate(index)
@@ -87,9 +113,7 @@ class Stack:
         if self._superpixels is not None:
             frame = replace(frame, superpixels=_pieces(self._superpixels[time, planes], inside))
         if self._is_surveyed(self.frame_shape):
-            small = self.surveyed(index)
-            whole = replace(small.whole, is_settled=True, survey=small)
-            frame = replace(frame, whole=whole)
+            frame = replace(frame, survey=self.surveyed(index))
         return replace(frame, index=index)
 
     def surveyed(self, index: int) -> Frame:
@@ -147,22 +171,6 @@ def finite(channels: Array, inside: Bools | None) -> Bools | None:
     return None if inside is None or inside.all() else np.ascontiguousarray(inside)
 
 
-class Lazy(ABC):
-    """An image that runs a method's recipe in a way of its own, and gives lazy labels."""
-
-    @abstractmethod
-    def segment(
-        self,
-        recipe: Recipe,
-        axes: str | None,
-        spacing: Spacing,
-        report: Report | None,
-        per_plane: bool,
-        classes: bool,
-    ) -> Any:
-        """As the function `segment`."""
-
-
 def _pieces(labels: Array, inside: Bools | None) -> Ints:
     """The connected pieces of a user's labels, whatever their values."""
     if inside is not None:
@@ -172,31 +180,3 @@ def _pieces(labels: Array, inside: Bools | None) -> Ints:
     if labels.min() < 0 or labels.max() >= 2**31:
         labels = (np.unique(labels, return_inverse=True)[1] + 1) * (labels != 0)
     return label_pieces(labels)
-
-
-def segment(
-    recipe: Recipe,
-    image: ArrayLike,
-    axes: str | None,
-    spacing: Spacing,
-    mask: ArrayLike | None,
-    report: Report | None,
-    per_plane: bool = False,
-    *,
-    classes: bool = False,
-    superpixels: ArrayLike | None = None,
-) -> Ints:
-    """Label each frame of `image` with `recipe`, which gets at least one pixel to label.
-
-    Labels that are `classes`, such as foreground, keep their numbers from plane to plane.
-    """
-
-    def label(frame: Frame, findings: Findings) -> Ints:
-        labels = recipe(frame, findings)
-        findings.count = int(labels.max())
-        return labels
-
-    if isinstance(image, Lazy):
-        return cast(Ints, image.segment(recipe, axes, spacing, report, per_plane, classes))
-    stack = Stack(image, axes, spacing, mask, per_plane, superpixels)
-    return stack.layout.join_frames(each_frame(label, stack, report), number_on=not classes)

@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 
 from ..algorithms.merging.merge_tree import MergeTree
-from ..algorithms.merging.stable_labels import Lineage
+from ..algorithms.merging.stable_labels import StableLabels
 from ..algorithms.regions.components import relabel
 from ..core.arrays import Doubles, Ints
 from ..core.axes import Layout, rearrange
@@ -15,7 +15,7 @@ from .report import Findings
 
 
 @dataclass(frozen=True)
-class Dial:
+class LevelOption:
     """The option that chooses a method's level: its `sign` times a tree's height."""
 
     option: str
@@ -25,15 +25,15 @@ class Dial:
 
 
 DIALS = {
-    "dbscan": Dial("eps", "Eps", 1, 1e6),
-    "normalized_cut": Dial("limit", "Ncut limit", -1, 200.0),
+    "dbscan": LevelOption("eps", "Eps", 1, 1e6),
+    "normalized_cut": LevelOption("limit", "Ncut limit", -1, 200.0),
 }
 
 
 @dataclass(frozen=True)
 class _Part:
     tree: MergeTree
-    lineage: Lineage
+    stable: StableLabels
     names: Ints
     steps: int
 
@@ -47,7 +47,7 @@ class Levels:
     """
 
     def __init__(
-        self, dial: Dial, layout: Layout, labels: Ints, frames: Sequence[Findings]
+        self, dial: LevelOption, layout: Layout, labels: Ints, frames: Sequence[Findings]
     ) -> None:
         self.dial, self._layout, self._frame_count = dial, layout, len(frames)
         standard = rearrange(labels, layout.label_axes, "TZYX")
@@ -60,13 +60,13 @@ class Levels:
             if details is None or details.tree is None:
                 self._plain[index] = own.copy(), findings.count
                 continue
-            tree, lineage = details.tree, Lineage(details.tree)
+            tree, stable = details.tree, StableLabels(details.tree)
             names = np.zeros(tree.leaf_count + 1, np.int32)
             names[tree.leaves] = own
-            hidden = np.argsort(lineage.ends)[: details.steps][::-1]
+            hidden = np.argsort(stable.ends)[: details.steps][::-1]
             names[hidden + 1] = used[time] + 1 + np.arange(len(hidden))
             used[time] += len(hidden)
-            self._parts[index] = _Part(tree, lineage, names[1:], details.steps)
+            self._parts[index] = _Part(tree, stable, names[1:], details.steps)
 
         trees = [part.tree for part in self._parts.values()]
         heights = np.sort(np.concatenate([np.zeros(0), *(tree.heights for tree in trees)]))
@@ -99,7 +99,7 @@ class Levels:
         if index in self._plain:
             return self._plain[index][0].copy()
         part = self._parts[index]
-        return relabel(part.tree.leaves, part.names[part.lineage.heads(self._steps(part, level))])
+        return relabel(part.tree.leaves, part.names[part.stable.heads(self._steps(part, level))])
 
     def labels(self, level: int | None) -> Ints:
         """All labels, arranged like the run's."""

@@ -11,7 +11,9 @@ from ..core.arrays import Ints
 from ..layers.pixel_size import unit_symbol
 from ..layers.results import show_labels
 from ..layers.source import Source
+from ..pipeline.calibrate import Calibration, calibrate_stack
 from ..pipeline.report import Findings, Report
+from ..pipeline.stack import Stack
 from ..pipeline.tree_levels import DIALS, Levels
 from ..widgets.controls.poller import Progress
 from ..widgets.controls.status import summary
@@ -41,7 +43,7 @@ class Run:
         start, dial = time.perf_counter(), DIALS.get(self.method.name)
         report = Report(on_progress=progress, keep_details=dial is not None)
         arguments = self.source.arguments()
-        options = self.options | self._choices(progress)
+        options = self.options | self._calibration()
         labels = self.method.function(**arguments, **options, report=report)
         progress("Finishing", 1.0)
         levels = None
@@ -49,22 +51,13 @@ class Run:
             levels = Levels(dial, self.source.layout, labels, report.frames)
         return Outcome(self, report.frames, levels), labels, time.perf_counter() - start
 
-    def _choices(self, progress: Progress) -> dict[str, Any]:
-        """What to look for, where and at what size, as a run on the context finds them."""
-        options, stage = self.options, "Looking at the surroundings"
+    def _calibration(self) -> dict[str, Any]:
+        """The argument by which a drawn region is segmented as its context would be."""
+        options = self.options
         if self.context is None or "look_for" not in options:
             return {}
-        if options["look_for"] != "auto" and options["size"] is not None:
-            return {}
-        report = Report(on_progress=lambda *_: progress(stage, 0.0))
-        self.method.function(**self.context.arguments(), **options, report=report)
-        found = max(report.frames, key=lambda frame: frame.count)
-        choices: dict[str, Any] = {"look_for": found.look_for or options["look_for"]}
-        if found.size and found.size > 2 * min(filter(None, self.source.spacing)):
-            choices["size"] = found.size
-        if found.channels and len(found.channels) == 1:
-            choices["channel"] = found.channels[0]
-        return choices
+        asked = Calibration.asked(options["look_for"], options["size"], options["channel"])
+        return {"calibration": calibrate_stack(Stack(**self.context.arguments()), asked)}
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from ..core.kernels import can_cache, thread_count
 from ..methods.split import split
 from ..pipeline.report import Report
 from ..widgets.controls.poller import Job, Progress
-from ..workflow.precompile import rehearse
+from ..workflow.precompile import precompile
 from ..workflow.steps import METHODS, Method
 
 T = TypeVar("T")
@@ -39,14 +39,14 @@ def stop_warming() -> None:
 def run_on_tiny_images(method: Method, progress: Progress) -> None:
     """Compile the kernels that most images need."""
     import_module("pandas")  # Or napari imports it on the GUI thread, for its first Labels layer.
-    rehearse(method, report=Report(on_progress=progress))
+    precompile(method, report=Report(on_progress=progress))
 
 
 @cache
 def compile_ahead(name: str) -> None:
     """Give a method's later stages to another process, since numba compiles on one core."""
     if name in _SLOW_TO_COMPILE and thread_count() > 1 and can_cache():
-        command = [sys.executable, "-P", "-m", rehearse.__module__, name]
+        command = [sys.executable, "-P", "-m", precompile.__module__, name]
         # It ends by itself. Should it fail, the run compiles what is missing.
         quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
         Thread(target=subprocess.run, args=[command], kwargs=quiet, daemon=True).start()

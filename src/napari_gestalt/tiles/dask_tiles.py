@@ -13,10 +13,9 @@ import numpy as np
 import zarr
 
 from ..algorithms.regions.components import relabel
-from ..algorithms.regions.tiling import Described
 from ..core.arrays import Array, Doubles, Floats, Ints, Longs
 from ..core.axes import DASK_CHECKPOINTS
-from ..core.frame import Frame
+from ..core.frame import Frame, Graph
 from ..core.kernels import thread_count
 from ..pipeline.survey import Box
 from .joining import find_regions, join
@@ -56,37 +55,34 @@ class DaskTiles:
         return replace(self, read=lambda block, origin: view(read(block, origin)))
 
     def gather(
-        self,
-        stage: Callable[[Frame], tuple[Ints, Described]],
-        reach: float,
-        lattice: Longs | int = 1,
-    ) -> tuple[Ints, Described]:
-        stored = self._store(reach, lattice)
+        self, stage: Callable[[Frame], tuple[Ints, Graph]], halo: float, lattice: Longs | int = 1
+    ) -> tuple[Ints, Graph]:
+        stored = self._store(halo, lattice)
         found = self._run(stored.tiles, find_regions, stage, stored.labels)
         stored.regions, stored.rim, graph = join(found)
-        return _row(len(stored.rim)), cast(Described, graph)
+        return _row(len(stored.rim)), cast(Graph, graph)
 
-    def classify(self, stage: Callable[[Frame], Ints], reach: float, count: int) -> Ints:
-        stored = self._store(reach, 1)
+    def classify(self, stage: Callable[[Frame], Ints], halo: float, count: int) -> Ints:
+        stored = self._store(halo, 1)
         self._run(stored.tiles, _find_classes, stage, stored.labels)
         stored.regions = [_row(count).ravel()] * len(stored.tiles)
         return _row(count)
 
-    def overview(self, stage: Callable[[Frame], Floats], reach: float) -> tuple[Frame, Longs]:
+    def overview(self, stage: Callable[[Frame], Floats], halo: float) -> tuple[Frame, Longs]:
         shape = np.array(self.channels.shape[1:])
         strides = np.ones(3, np.int64)
         while prod((-(-shape // strides)).tolist()) > _OVERVIEW:
             strides[np.argmin(np.where(strides < shape, strides * self.spacing, np.inf))] += 1
-        tiles = self._tiles(reach, strides)
+        tiles = self._tiles(halo, strides)
         parts: list[Frame] = self._run(tiles, _thin_out, stage, strides)
-        features = np.empty((len(parts[0].features), *-(-shape // strides)), np.float32)
+        features = np.empty((len(parts[0].values), *-(-shape // strides)), np.float32)
         inside = np.ones(features.shape[1:], bool)
         for tile, part in zip(tiles, parts, strict=True):
             box = tuple(
                 slice(each.start // k, -(-each.stop // k))
                 for each, k in zip(tile.core, strides, strict=True)
             )
-            features[:, *box] = part.features
+            features[:, *box] = part.values
             if part.inside is not None:
                 inside[box] = part.inside
         spacing = self.spacing * strides.astype(float)
@@ -110,17 +106,17 @@ class DaskTiles:
             )
         return da.block(blocks.tolist())
 
-    def _store(self, reach: float, lattice: Longs | int) -> _Stored:
+    def _store(self, halo: float, lattice: Longs | int) -> _Stored:
         stored = self._stored
-        stored.tiles, stored.regions = self._tiles(reach, lattice), []
+        stored.tiles, stored.regions = self._tiles(halo, lattice), []
         chunks = tuple(each.stop for each in stored.tiles[0].core)
         stored.labels = zarr.create_array(
             self.scratch / uuid4().hex, shape=self.channels.shape[1:], chunks=chunks, dtype=np.int32
         )
         return stored
 
-    def _tiles(self, reach: float, lattice: Longs | int) -> list[Tile]:
-        return divide(self.channels.shape, self.spacing, reach, lattice, self.window)
+    def _tiles(self, halo: float, lattice: Longs | int) -> list[Tile]:
+        return divide(self.channels.shape, self.spacing, halo, lattice, self.window)
 
     def _run(self, tiles: list[Tile], work: Callable[..., Any], *arguments: Any) -> list[Any]:
         read = self.read

@@ -82,5 +82,5 @@ def _one_graph(graphs: list[tuple[RegionGraph, Longs]], firsts: Longs) -> Region
     return RegionGraph(
         edges=edges[distinct].astype(np.int32),
         **{name: rows(name, firsts) for name in ("sizes", "sums", "histograms")},
-        **{name: rows(name, distinct) for name in ("borders", "cues")},
+        **{name: rows(name, distinct) for name in ("contact_areas", "edge_sums")},
     )

@@ -1,7 +1,7 @@
 """A method on an image that is larger than memory."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,13 +10,12 @@ import dask.array as da
 import numpy as np
 
 from ..algorithms.pixels.normalize import Scaling, make_frame
-from ..algorithms.regions.tiling import Whole
-from ..core.arrays import Array, Doubles
+from ..core.arrays import Array, Doubles, Ints
 from ..core.axes import rearrange
 from ..core.frame import Frame
 from ..pipeline.report import Findings, Report
 from ..pipeline.schedule import each_frame
-from ..pipeline.stack import Lazy, Recipe, Spacing, Stack, finite
+from ..pipeline.stack import Recipe, Spacing, Stack, finite
 from ..workflow.steps import METHODS, TILED_METHODS
 from .dask_tiles import DaskTiles
 from .windows import WINDOW
@@ -41,85 +40,68 @@ def segment_in_tiles(
     """
     if method not in TILED_METHODS:
         raise ValueError(f"{method} cannot work in tiles; these can: {', '.join(TILED_METHODS)}.")
-    lazy = _InTiles(image, Path(scratch).resolve(), window)
-    return METHODS[method].function(
-        lazy, **options, axes=axes, spacing=spacing, per_plane=per_plane, report=report
-    )
-
-
-@dataclass(frozen=True)
-class _InTiles(Lazy):
-    image: Any
-    scratch: Path
-    window: int
-
-    def segment(
-        self,
-        recipe: Recipe,
-        axes: str | None,
-        spacing: Spacing,
-        report: Report | None,
-        per_plane: bool,
-        classes: bool,
-    ) -> Any:
-        stack = _TiledStack(self, axes, spacing, per_plane)
-        layout, used = stack.layout, 0
-
-        def paint(frame: Frame, findings: Findings) -> Any:
-            nonlocal used
-            findings.details = None
-            table = recipe(frame, findings)
-            findings.count = int(table.max(initial=0))
-            frame.turn.wait()
-            if classes or frame.index % layout.slabs == 0:  # Else a plane numbers on.
-                used = 0
-            table = np.where(table > 0, table + used, 0).astype(np.int32)
-            used += findings.count
-            assert isinstance(frame.whole.tiles, DaskTiles)
-            return frame.whole.tiles.painted(table)
-
-        empty = da.zeros(stack.frame_shape, dtype=np.int32)
-        frames = [empty if each is None else each for each in each_frame(paint, stack, report)]
-        times = [
-            da.concatenate(frames[i : i + layout.slabs])
-            for i in range(0, len(frames), layout.slabs)
-        ]
-        return rearrange(da.stack(times), "TZYX", layout.label_axes)
+    stack = _TiledStack(image, axes, spacing, per_plane, Path(scratch).resolve(), window)
+    return METHODS[method].function(stack, **options, report=report)
 
 
 class _TiledStack(Stack):
-    """Its frames have a survey and tiles, in place of pixels."""
+    """Its frames have a survey and tiles in place of pixels, and its labels are lazy."""
 
     most_pixels = 2**40
 
-    def __init__(self, job: _InTiles, axes: str | None, spacing: Spacing, per_plane: bool) -> None:
-        super().__init__(job.image, axes, spacing, None, per_plane)
-        self._job = job
-        chunks = getattr(job.image, "chunks", None) or "auto"
+    def __init__(
+        self,
+        image: Any,
+        axes: str | None,
+        spacing: Spacing,
+        per_plane: bool,
+        scratch: Path,
+        window: int,
+    ) -> None:
+        super().__init__(image, axes, spacing, None, per_plane)
+        self._scratch, self._window = scratch, window
+        chunks = getattr(image, "chunks", None) or "auto"
         self._lazy = (
-            job.image
-            if isinstance(job.image, da.Array)
-            else da.from_array(job.image, chunks, name=False)
+            image if isinstance(image, da.Array) else da.from_array(image, chunks, name=False)
         )
+
+    def segment(self, recipe: Recipe, report: Report | None, classes: bool = False) -> Any:
+        def label(frame: Frame, findings: Findings) -> tuple[Any, Ints]:
+            findings.details = None  # They would describe a row of regions, and not an image.
+            table = recipe(frame, findings)
+            findings.count = int(table.max(initial=0))
+            return frame.tiles, table
+
+        slabs, frames, used = self.layout.slabs, [], 0
+        for index, found in enumerate(each_frame(label, self, report)):
+            used = 0 if classes or index % slabs == 0 else used  # Else a plane numbers on.
+            if found is None:
+                frames.append(da.zeros(self.frame_shape, dtype=np.int32))
+                continue
+            tiles, table = found
+            frames.append(tiles.painted(np.where(table > 0, table + used, 0).astype(np.int32)))
+            used += int(table.max(initial=0))
+        times = [da.concatenate(frames[i : i + slabs]) for i in range(0, len(frames), slabs)]
+        return rearrange(da.stack(times), "TZYX", self.layout.label_axes)
 
     def frame(self, index: int) -> Frame:
         survey = self.surveyed(index)
         time, planes = self.layout.locate(index)
-        whole = Whole(self.frame_shape, constants=survey.whole.constants, is_settled=True)
-        read = partial(_window, self.scaling, self.spacing, self.unit, whole)
+        read = partial(_window, self.scaling, self.spacing, self.unit, self.frame_shape)
         channels = self.layout.channels(self._lazy, time)[:, planes]
-        tiles = DaskTiles(channels, self.spacing, read, self._job.scratch, self._job.window)
+        tiles = DaskTiles(channels, self.spacing, read, self._scratch, self._window)
         return replace(
             survey,
-            features=np.broadcast_to(np.float32(0), (len(survey.features), *self.frame_shape)),
+            values=np.broadcast_to(np.float32(0), (len(survey.values), *self.frame_shape)),
             inside=None if survey.pixel_count else np.zeros((1, 1, 1), bool),
             index=index,
-            whole=replace(whole, survey=survey, tiles=tiles),
+            survey=survey,
+            tiles=tiles,
         )
 
 
 def _window(
-    scaling: Scaling, spacing: Doubles, unit: float, whole: Whole, channels: Array, origin: Any
+    scaling: Scaling, spacing: Doubles, unit: float, full_shape: Any, channels: Array, origin: Any
 ) -> Frame:
     frame = make_frame(channels, finite(channels, None), scaling, spacing, unit)
-    return replace(frame, whole=replace(whole, origin=origin))
+    return replace(frame, origin=origin, full_shape=full_shape)

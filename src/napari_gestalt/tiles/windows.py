@@ -29,20 +29,20 @@ class Tile(NamedTuple):
 
 
 def divide(
-    shape: tuple[int, ...], spacing: Doubles, reach: float, lattice: Longs | int, pixels: int
+    shape: tuple[int, ...], spacing: Doubles, halo: float, lattice: Longs | int, pixels: int
 ) -> list[Tile]:
     """Tiles for a CZYX `shape`, in C order, with windows of about `pixels`.
 
-    A window sees `reach` beyond its core, and both start at multiples of `lattice`.
+    A window sees `halo` beyond its core, and both start at multiples of `lattice`.
     """
     weight, whole = -(-shape[0] // 3), np.array(shape[1:])
-    halo = np.ceil((reach / spacing + 1) / lattice).astype(int) * lattice
+    margin = np.ceil((halo / spacing + 1) / lattice).astype(int) * lattice
     pieces = np.ones(3, int)
     while True:
         core = np.minimum(-(-whole // (pieces * lattice)) * lattice, whole)
-        cost = weight * prod(np.minimum(core + 2 * halo, whole).tolist())
+        cost = weight * prod(np.minimum(core + 2 * margin, whole).tolist())
         # Cores narrower than their halo would cost more than they save.
-        can_part = np.where(core > np.maximum(1.5 * halo, lattice), core * spacing, 0)
+        can_part = np.where(core > np.maximum(1.5 * margin, lattice), core * spacing, 0)
         if cost <= pixels or not can_part.any():
             break
         pieces[can_part.argmax()] += 1
@@ -57,6 +57,6 @@ def divide(
 
     starts = (range(0, length, step) for length, step in zip(whole, core, strict=True))
     return [
-        Tile(box(corner, corner + core), box(corner - halo, corner + core + halo))
+        Tile(box(corner, corner + core), box(corner - margin, corner + core + margin))
         for corner in np.array(list(product(*starts)))
     ]

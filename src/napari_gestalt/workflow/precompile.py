@@ -15,7 +15,7 @@ from .steps import METHODS, Method
 _SIDE, _CELL = 48, 4
 
 
-def rehearse(method: Method, **arguments: Any) -> None:
+def precompile(method: Method, **arguments: Any) -> None:
     """Run `method` on a colour image and on a 16-bit grey one."""
     colour = np.random.default_rng(0).integers(60, size=(_SIDE, _SIDE, 3), dtype=np.uint8)
     colour[12:36, 12:36] += 150
@@ -23,12 +23,12 @@ def rehearse(method: Method, **arguments: Any) -> None:
         method.function(image, **arguments)
 
 
-def _rehearse_later_stages(name: str) -> None:
+def _precompile_later_stages(name: str) -> None:
     if name == "normalized_cut":  # Its last stage first, or the other process would catch up.
         cut_graph(np.eye(_SIDE, k=1) + np.eye(_SIDE, k=-1))
     rows, columns = np.indices((_SIDE, _SIDE), np.int32) // _CELL
-    rehearse(METHODS[name], superpixels=1 + rows * _SIDE + columns)
+    precompile(METHODS[name], superpixels=1 + rows * _SIDE + columns)
 
 
 if __name__ == "__main__":
-    _rehearse_later_stages(sys.argv[1])
+    _precompile_later_stages(sys.argv[1])

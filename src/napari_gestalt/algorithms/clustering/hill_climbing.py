@@ -6,7 +6,7 @@ from ...core.arrays import Array, Floats, Ints
 from ...core.frame import Frame
 from ...core.kernels import kernel
 from ...core.progress import checkpoint
-from ..regions.appearance import light_axis
+from ..pixels.colour import light_axis
 from .kmeans import nearest_centre
 from .lloyd import refine, with_outlying
 from .weighted_points import SAMPLE, Cloud, occupied_bins, stratified_sample
@@ -25,7 +25,7 @@ def colour_classes(frame: Frame, bins: int = 20) -> Floats:
     principal axes where there are more than three. Only the occupied bins of a sample are
     kept, so memory does not grow with them. Each centre is the nearest to some pixel.
     """
-    values = frame.features.reshape(len(frame.features), -1)
+    values = frame.values.reshape(len(frame.values), -1)
     pixels, weights = stratified_sample(values, frame.inside, 2 * SAMPLE)
     cloud = Cloud.of(frame, values.take(pixels, axis=1), weights)
     centres = refine(cloud, with_outlying(cloud, _peaks(cloud, bins)))

@@ -36,7 +36,7 @@ class Cloud:
     @classmethod
     def of(cls, frame: Frame, points: Floats, weights: Doubles, pooled: float = 1) -> "Cloud":
         """A cloud of `frame`, whose points are each the mean of about `pooled` pixels."""
-        channels = len(frame.features)
+        channels = len(frame.values)
         full_scale = FULL_SCALE if frame.is_colour else FULL_SCALE / channels**0.5
         points = np.ascontiguousarray(points, np.float32)
         return cls(points, weights, frame.noise / pooled**0.5, channels, full_scale)

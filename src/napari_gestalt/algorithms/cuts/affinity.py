@@ -9,7 +9,7 @@ from ..graphs.ncut import Graph, graph_of_edges
 from ..merging.merge_tree import MergeTree
 from ..merging.region_distance import RegionDistance
 from ..merging.rounds import merge_in_rounds
-from ..merging.stable_labels import Lineage
+from ..merging.stable_labels import StableLabels
 from ..regions.region_graph import RegionGraph
 
 # How fast affinity falls with the strongest contour between two regions, the χ² of their colour
@@ -63,9 +63,9 @@ def _contours(frame: Frame, regions: RegionGraph) -> Doubles:
     distance = RegionDistance(frame, regions, float(regions.sizes.sum()))
     merges, heights, _, _ = merge_in_rounds(distance.graph, distance, _STRONGEST * distance.eps)
     nodes = np.arange(1, len(regions) + 1, dtype=np.int32)
-    steps = Lineage(MergeTree(nodes, len(nodes), merges, heights, distance.eps)).joining_merges(
-        regions.edges
-    )
+    steps = StableLabels(
+        MergeTree(nodes, len(nodes), merges, heights, distance.eps)
+    ).joining_merges(regions.edges)
     return np.append(heights / distance.eps, _STRONGEST)[steps]
 
 

@@ -127,7 +127,7 @@ def _is_stained(lab: Floats) -> bool:
 def denoised(frame: Frame) -> Floats:
     """The features, smoothed as far as their noise asks."""
     sigma = min(_SMOOTHING * frame.noise**0.5, _MOST_SIGMA)
-    features = extend_past_mask(frame.features, frame.inside, frame.spacing)
+    features = extend_past_mask(frame.values, frame.inside, frame.spacing)
     return smooth(features, sigma, frame.spacing)
 
 

@@ -10,10 +10,10 @@ from ...core.frame import Frame
 from ..graphs.multilevel import multilevel_cut
 from ..graphs.ncut import Graph, graph_of_edges, sweep
 from ..graphs.random_walker import random_walk
-from ..pixels.derivatives import curvatures
+from ..pixels.derivatives import hessian_eigenvalues
+from ..pixels.distance import distance_transform
 from ..pixels.filters import smooth
 from ..pixels.resample import CoarseGrid
-from ..regions.basins import depth
 from ..regions.components import label_pieces, region_sizes
 
 _MOST_NODES = 3000  # A larger object is cut on blocks of pixels.
@@ -38,9 +38,9 @@ def split_object(frame: Frame, inside: Bools, guides: Array | None = None) -> Bo
     if np.count_nonzero(shares) < 2:
         grid, shares = CoarseGrid(frame.shape, frame.spacing, 1), inside.astype(np.float32)
     nodes = shares > 0
-    features = np.stack([grid.shrink(each) for each in frame.features])
+    features = np.stack([grid.shrink(each) for each in frame.values])
     across = 1.2 * (volume / 2) ** (1 / frame.ndim)
-    depths, sigma = depth(shares > 0.5, grid.spacing, across), max(_BLUR * across, 0.7)
+    depths, sigma = distance_transform(shares > 0.5, grid.spacing, across), max(_BLUR * across, 0.7)
     level = _between_membranes(features, nodes, depths, frame.noise)
     if level is None:
         features = smooth(features, sigma, grid.spacing)
@@ -58,8 +58,10 @@ def split_object(frame: Frame, inside: Bools, guides: Array | None = None) -> Bo
         stay, leave = (
             grid.shrink(np.asarray(guides == each, np.float32))[nodes] for each in (1, 2)
         )
-        pulls = np.where(stay + leave > 0, 1e3, 1e-9)
-        chances = random_walk(graph, pulls, (0.5 + np.sign(leave - stay) / 2)[:, None])[:, 0]
+        prior_weights = np.where(stay + leave > 0, 1e3, 1e-9)
+        chances = random_walk(graph, prior_weights, (0.5 + np.sign(leave - stay) / 2)[:, None])[
+            :, 0
+        ]
         side = np.where(stay == leave, sweep(graph, chances), leave > stay)
 
     votes = np.zeros(nodes.shape, np.float32)
@@ -140,7 +142,7 @@ def _graph(
 ) -> Graph:
     """Ties between neighbours, which are weak near the surface, in valleys and across edges."""
     nodes = shares > 0
-    valleys = np.maximum(curvatures(level, spacing)[1], 0) * sigma * across / 10
+    valleys = np.maximum(hessian_eigenvalues(level, spacing)[1], 0) * sigma * across / 10
     valleys *= np.clip(depths / (2 * sigma), 0, 1) / np.clip(level, 0.3, 2)
     strength = np.exp(-_VALLEY * valleys) * np.clip(level, 0.1, 1.2) * (depths + 0.5) * shares
     numbers = np.cumsum(nodes, dtype=np.int32).reshape(nodes.shape) - 1

@@ -44,7 +44,7 @@ def refine_pixels(frame: Frame, side: Bools) -> Bools:
         return side
     nodes = np.add(side, count, dtype=np.int32)
     nodes[band] = np.arange(count)
-    features = extend_past_mask(frame.features, frame.inside, frame.spacing)
+    features = extend_past_mask(frame.values, frame.inside, frame.spacing)
     features = smooth(features, min(frame.noise / 4, 1.0), frame.spacing)
 
     edges, steps, areas = [], [], []

@@ -39,13 +39,13 @@ class Spreader:
 
     def __init__(self, frame: Frame, superpixels: Ints) -> None:
         self.superpixels = superpixels
-        regions = describe(frame, superpixels)
+        regions, _ = describe(frame, superpixels)
         u, v = regions.edges.T
 
         def weights(looks: Floats) -> Doubles:
             gaps = np.square(looks[u] - looks[v]).sum(axis=1)
             ease = np.exp(-_EDGE_FALLOFF * gaps / max(gaps.sum() / max(len(gaps), 1), 1e-9))
-            return np.asarray(regions.borders * (ease + 1e-4))
+            return np.asarray(regions.contact_areas * (ease + 1e-4))
 
         # A superpixel's look is its histograms, and those of ever wider surroundings.
         shares = (regions.histograms / regions.sizes[:, None, None]).astype(np.float32)
@@ -82,17 +82,19 @@ class Spreader:
         is_drawn = hits.sum(axis=1) > 0
         drawn = hits[is_drawn] / hits[is_drawn].sum(axis=1, keepdims=True)
 
-        wishes = self._by_look(np.flatnonzero(is_drawn), drawn)
+        priors = self._by_look(np.flatnonzero(is_drawn), drawn)
         # Where looks do not tell the classes apart, the nearest stroke decides.
         trust = self._trust(is_drawn, drawn)
-        rivals = np.argpartition(wishes, -2, axis=1)[:, -2:]
-        pulls = trust[rivals[:, 0], rivals[:, 1]] * _margins(wishes) ** 2 + 1e-6
-        wishes[is_drawn], pulls[is_drawn] = drawn, _STROKE_PULL
-        shares = random_walk(self._graph, pulls, wishes[:, 1:])
+        rivals = np.argpartition(priors, -2, axis=1)[:, -2:]
+        prior_weights = trust[rivals[:, 0], rivals[:, 1]] * _margins(priors) ** 2 + 1e-6
+        priors[is_drawn], prior_weights[is_drawn] = drawn, _STROKE_PULL
+        shares = random_walk(self._graph, prior_weights, priors[:, 1:])
         shares = np.column_stack([1 - shares.sum(axis=1), shares])
         chosen = shares.argmax(axis=1)
         if min_cut:
-            chosen = seeded_min_cut(self._graph, pulls * (wishes[:, 1] - wishes[:, 0])).astype(int)
+            chosen = seeded_min_cut(
+                self._graph, prior_weights * (priors[:, 1] - priors[:, 0])
+            ).astype(int)
         return Spread(values[chosen], np.clip(1 - _margins(shares), 0, 1))
 
     def paint(self, spread: Spread, scribbles: Array) -> Ints:

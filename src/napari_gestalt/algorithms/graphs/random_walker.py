@@ -7,8 +7,8 @@ from ...core.progress import checkpoint
 from .ncut import Graph
 
 
-def random_walk(graph: Graph, pulls: Doubles, wishes: Doubles) -> Doubles:
-    """Solve (L + diag(pulls)) x = pulls * wishes for each column of (N, K) `wishes`.
+def random_walk(graph: Graph, prior_weights: Doubles, priors: Doubles) -> Doubles:
+    """Solve (L + diag(pulls)) x = pulls * wishes for each column of (N, K) `priors`.
 
     x is the mean wish at the node where a walk ends, if it ends at each by that node's pull.
     """
@@ -16,16 +16,16 @@ def random_walk(graph: Graph, pulls: Doubles, wishes: Doubles) -> Doubles:
     from scipy.sparse.linalg import cg
 
     # Scaled to a unit diagonal, which makes conjugate gradients converge evenly.
-    scale = (graph.degrees + pulls) ** -0.5
+    scale = (graph.degrees + prior_weights) ** -0.5
     weights = graph.weights * scale[graph.sources] * scale[graph.neighbours]
     system = diags_array(np.ones(graph.size)) - csr_array(
         (weights, graph.neighbours, graph.starts), (graph.size,) * 2
     )
     columns = []
-    for wish in wishes.T:
+    for prior in priors.T:
         # Starting from the wishes keeps the hard-pulled nodes from dominating the tolerance.
-        start = wish / scale
-        residual = pulls * wish * scale - system @ start
+        start = prior / scale
+        residual = prior_weights * prior * scale - system @ start
         step, _ = cg(system, residual, rtol=1e-4, maxiter=2000, callback=lambda _: checkpoint())
         columns.append((start + step) * scale)
     return np.column_stack(columns)

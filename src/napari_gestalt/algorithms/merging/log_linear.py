@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from ...core.arrays import Floats
 
 
-class Powers:
+class LogLinearModel:
     """A table of each term's power or, with a floor that is added to it first, power and floor."""
 
     def __init__(self, table: Mapping[str, float | tuple[float, float]]) -> None:

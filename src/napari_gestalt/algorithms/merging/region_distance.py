@@ -10,13 +10,13 @@ import numpy as np
 from ...core.arrays import Doubles, Floats, Ints
 from ...core.frame import Frame
 from ...core.kernels import in_chunks, kernel
-from ..regions.appearance import light_axis
+from ..pixels.colour import light_axis
 from ..regions.diffusion import diffuse
 from ..regions.region_graph import RegionGraph
-from .log_linear import Powers
+from .log_linear import LogLinearModel
 
 # Fitted on BSDS500's train split.
-_TERMS = Powers(
+_TERMS = LogLinearModel(
     {
         "colour histogram": (0.87, 0.03),
         "texture histogram": (0.36, 0.03),
@@ -48,13 +48,13 @@ class RegionDistance:
         self._light = light_axis(frame)
         self._pixel_volume, self._ndim = frame.pixel_volume, frame.ndim
         self._area = area
-        lightness, chroma, _ = graph.cues.sum(axis=0)
+        lightness, chroma, _ = graph.edge_sums.sum(axis=0)
         share = chroma / max(lightness, 1e-9)
         self.eps = round(float(np.interp(share, (0, _COLOURFUL), (_GREY_EPS, _COLOUR_EPS))), 3)
         self.graph = graph
         if len(graph.edges):
-            cues = self._surroundings(graph) * graph.borders[:, None]
-            self.graph = replace(graph, cues=np.hstack([graph.cues, cues]))
+            edge_sums = self._surroundings(graph) * graph.contact_areas[:, None]
+            self.graph = replace(graph, edge_sums=np.hstack([graph.edge_sums, edge_sums]))
 
     def __call__(self, graph: RegionGraph) -> Floats:
         """The distance across each edge of `graph`."""
@@ -62,7 +62,7 @@ class RegionDistance:
 
     def terms(self, graph: RegionGraph) -> Floats:
         """The terms, in the order of their table, for each edge."""
-        out = np.empty((5 + graph.cues.shape[1], len(graph.edges)), np.float32)
+        out = np.empty((5 + graph.edge_sums.shape[1], len(graph.edges)), np.float32)
         in_chunks(
             _terms,
             len(graph.edges),
@@ -71,8 +71,8 @@ class RegionDistance:
             graph.sizes,
             graph.sums,
             graph.histograms,
-            graph.borders,
-            graph.cues,
+            graph.contact_areas,
+            graph.edge_sums,
             self._light,
             self._area,
             self._pixel_volume,
@@ -86,16 +86,16 @@ class RegionDistance:
         colour, texture, *_, lightness, chroma, _ = self.terms(graph)
         strength = np.sqrt((colour + 0.03) * (lightness + 2 * chroma + 0.15))
         ease = np.exp(-2 * strength / strength.mean())
-        borders = graph.borders.astype(np.float32)
+        contact_areas = graph.contact_areas.astype(np.float32)
 
         shares = (graph.histograms / graph.sizes[:, None, None]).astype(np.float32)
-        diffuse(graph.edges, borders * ease, 2, shares.reshape(len(graph), -1))
+        diffuse(graph.edges, contact_areas * ease, 2, shares.reshape(len(graph), -1))
         nearby = self.terms(replace(graph, histograms=shares, sizes=np.ones(len(graph))))[0]
 
         # Random signals even out within a region that is well enclosed, and not across its
         # outline, even where that has a gap: a cheap stand-in for leading eigenvectors.
         signals = np.random.default_rng(0).random((len(graph), _PROBES), np.float32) - 0.5
-        diffuse(graph.edges, borders * (ease**2 + 1e-4), _DIFFUSION_STEPS, signals)
+        diffuse(graph.edges, contact_areas * (ease**2 + 1e-4), _DIFFUSION_STEPS, signals)
         gaps = np.linalg.norm(signals[graph.edges[:, 0]] - signals[graph.edges[:, 1]], axis=1)
         return np.column_stack([texture, nearby, gaps / max(gaps.mean(), 1e-6)])
 
@@ -108,8 +108,8 @@ def _terms(
     sizes: Doubles,
     sums: Doubles,
     histograms: Floats,
-    borders: Doubles,
-    cues: Doubles,
+    contact_areas: Doubles,
+    edge_sums: Doubles,
     light: Floats,
     area: float,
     pixel_volume: float,
@@ -131,6 +131,8 @@ def _terms(
         out[2, edge] = abs(lightness)
         out[3, edge] = sizes[u] * sizes[v] / (sizes[u] + sizes[v]) / area
         smaller = min(sizes[u], sizes[v]) * pixel_volume
-        out[4, edge] = borders[edge] / (smaller ** (2 / 3) * 1.5 if ndim == 3 else np.sqrt(smaller))
-        for k in range(cues.shape[1]):
-            out[5 + k, edge] = cues[edge, k] / borders[edge]
+        out[4, edge] = contact_areas[edge] / (
+            smaller ** (2 / 3) * 1.5 if ndim == 3 else np.sqrt(smaller)
+        )
+        for k in range(edge_sums.shape[1]):
+            out[5 + k, edge] = edge_sums[edge, k] / contact_areas[edge]

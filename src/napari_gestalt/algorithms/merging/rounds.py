@@ -5,6 +5,7 @@ to the distances that remain, and the clusters that it forms are measured afresh
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from ...core.arrays import Array, Bools, Doubles, Ints
 from ...core.frame import Frame
 from ...core.kernels import kernel
 from ...core.progress import checkpoint
+from ..pixels.statistics import FrameStatistics
 from ..regions.components import components, relabel
 from ..regions.region_graph import RegionGraph
 from ..regions.tiling import one_region
@@ -30,7 +32,8 @@ class Merging(NamedTuple):
     """What to merge: the finest regions, their graph, its distance and where to stop.
 
     `size` is the typical diameter that the distance assumes, if it assumes one. `keep` says
-    which of the regions at `eps` are real; the others become background.
+    which of the regions at `eps` are real; the others become background. `statistics` are
+    those that the leaves were found with.
     """
 
     leaves: Ints
@@ -39,6 +42,7 @@ class Merging(NamedTuple):
     eps: float
     size: float | None
     keep: Callable[[RegionGraph], Bools] | None = None
+    statistics: FrameStatistics | None = None
 
 
 def undivided(frame: Frame, count: int, eps: float, size: float | None) -> Merging:
@@ -48,7 +52,7 @@ def undivided(frame: Frame, count: int, eps: float, size: float | None) -> Mergi
         sizes, np.zeros((count, 0)), np.zeros((0, 2), np.int32), np.zeros(0), nothing
     )
     return Merging(
-        one_region(frame) * np.int32(count), graph, lambda graph: graph.borders, eps, size
+        one_region(frame) * np.int32(count), graph, lambda graph: graph.contact_areas, eps, size
     )
 
 
@@ -58,9 +62,30 @@ def inverse_gaussian_mode(mean: Array, mean_inverse: Array) -> Array:
     return np.asarray(mean / (np.hypot(1, ratio) + ratio))
 
 
-def build_tree(merging: Merging, past_eps: bool = True) -> tuple[MergeTree, RegionGraph]:
-    """The levels of `merging`, up to its Eps or past it, and the graph of the leaves it kept."""
-    leaves, graph, distance, eps, _, keep = merging
+class Agglomeration(NamedTuple):
+    """The `tree` of a `merging` up to its Eps, and the `graph` of the leaves that it kept.
+
+    Those leaves are by then in `groups`, whose graph is `regions`.
+    """
+
+    merging: Merging
+    tree: MergeTree
+    graph: RegionGraph
+    groups: Ints
+    regions: RegionGraph
+
+    def whole_tree(self) -> MergeTree:
+        """The tree, merged on past Eps until no two regions touch."""
+        later, higher, _, _ = merge_in_rounds(self.regions, self.merging.distance)
+        members = np.unique(self.groups, return_index=True)[1].astype(np.int32)
+        merges = np.vstack([self.tree.merges, members[later]])
+        return replace(self.tree, merges=merges, heights=np.append(self.tree.heights, higher))
+
+
+def agglomerate(merging: Merging) -> Agglomeration:
+    """Merge up to Eps, and drop the regions that are not real."""
+    checkpoint("Merging")
+    leaves, graph, distance, eps, _, keep, _ = merging
     merges, heights, groups, regions = merge_in_rounds(graph, distance, eps)
     if keep is not None:
         is_real = keep(regions)
@@ -73,11 +98,8 @@ def build_tree(merging: Merging, past_eps: bool = True) -> tuple[MergeTree, Regi
         )
         merges, heights = numbers[merges[is_kept[merges[:, 0]]]] - 1, heights[is_kept[merges[:, 0]]]
         groups = groups[is_kept]
-    if past_eps:
-        later, higher, _, _ = merge_in_rounds(regions, distance)
-        members = np.unique(groups, return_index=True)[1].astype(np.int32)
-        merges, heights = np.vstack([merges, members[later]]), np.append(heights, higher)
-    return MergeTree(leaves, len(graph), merges, heights, eps), graph
+    tree = MergeTree(leaves, len(graph), merges, heights, eps)
+    return Agglomeration(merging, tree, graph, groups, regions)
 
 
 def merge_in_rounds(

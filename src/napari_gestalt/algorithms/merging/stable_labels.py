@@ -7,7 +7,7 @@ from ...core.progress import checkpoint
 from .merge_tree import MergeTree
 
 
-class Lineage:
+class StableLabels:
     """A region is known by its head, the one leaf that was on the larger side of every merge.
 
     Leaf ``i`` is a head until merge ``ends[i]``, which hands its region to ``heirs[i]``.

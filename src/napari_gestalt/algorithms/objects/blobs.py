@@ -12,18 +12,20 @@ import numpy as np
 from ...core.arrays import Bools, Doubles, Floats, Ints
 from ...core.frame import Frame
 from ...core.progress import checkpoint
-from ..merging.log_linear import Powers
+from ..merging.log_linear import LogLinearModel
 from ..merging.rounds import Merging
-from ..pixels.derivatives import curvatures, gradients
+from ..pixels.derivatives import gradients, hessian_eigenvalues
+from ..pixels.distance import distance_transform
 from ..pixels.filters import smooth
-from ..regions.basins import basins, depth
+from ..pixels.statistics import FrameStatistics
+from ..regions.basins import basins
 from ..regions.region_graph import RegionGraph, region_graph
 from ..regions.shapes import moments, shapes
 from ..regions.tiling import gather
 from .foreground import Foreground, find_foreground, grids
 
 # The odds that two touching pieces are different objects, mostly by the dip between them.
-_APART = Powers(
+_APART = LogLinearModel(
     {
         "level along the border": -3.82,
         "valley along the border": 1.07,
@@ -38,7 +40,7 @@ _APART = Powers(
     }
 )
 # The same by shape alone, which is all that parts objects of even brightness.
-_NECKED = Powers(
+_NECKED = LogLinearModel(
     {
         "depth along the border": -4.67,
         "deficit of the union": 2.12,
@@ -48,7 +50,7 @@ _NECKED = Powers(
     }
 )
 # The odds that a region is an object.
-_REAL = Powers(
+_REAL = LogLinearModel(
     {
         "diameter": 0.94,
         "its excess over the size": 0.3,
@@ -75,28 +77,31 @@ _LEVEL, _VALLEY, _DEPTH, _SLOPE, _RIM, _RIM_LEVEL, _RIM_SLOPE, _EDGE = range(8)
 _MOMENTS = slice(8, None)
 
 
-def prepare_objects(frame: Frame, size: float) -> Merging:
+def prepare_objects(frame: Frame, size: float, known: FrameStatistics | None = None) -> Merging:
     """Cut the foreground of a one-channel frame at every neck and dip, ready to merge."""
     grid, wide = grids(frame, size)
-    leaves, graph = gather(
-        frame, partial(_pieces, size=size), _REACH * size, grid.factors * wide.factors
+    leaves, graph, known = gather(
+        frame, partial(_pieces, size=size), _REACH * size, grid.factors * wide.factors, known
     )
-    odds = _Odds(frame, size, *frame.whole.constants["contrast and noise"])
-    return Merging(leaves, graph, odds.distances, _EVEN_ODDS, size, odds.are_objects)
+    assert known.contrasts
+    odds = _Odds(frame, size, known.contrasts[-1], known.noise or 0.0)
+    return Merging(leaves, graph, odds.distances, _EVEN_ODDS, size, odds.are_objects, known)
 
 
-def _pieces(frame: Frame, size: float) -> tuple[Ints, RegionGraph]:
+def _pieces(
+    frame: Frame, known: FrameStatistics, size: float
+) -> tuple[Ints, RegionGraph, FrameStatistics]:
     checkpoint("Finding the foreground")
-    found = find_foreground(frame, size)
+    found = find_foreground(frame, size, known.contrasts)
     checkpoint("Parting objects")
     height = np.log(np.maximum(found.level / found.outline, 0.5))
     height *= _HEIGHT_PER_LEVEL * size / 2
-    depths = depth(found.mask, frame.spacing, 2 * size)
+    depths = distance_transform(found.mask, frame.spacing, 2 * size)
     height += depths
     leaves = basins(smooth(height, max(_HEIGHT_BLUR * size, 0.5), frame.spacing), found.mask)
     del height
-    frame.whole.settle("contrast and noise", lambda: (found.contrast, found.noise))
-    return leaves, _describe(frame, size, found, depths, leaves)
+    known = replace(known, contrasts=found.contrasts, noise=known.noise or found.noise)
+    return leaves, _describe(frame, size, found, depths, leaves), known
 
 
 def _describe(
@@ -106,20 +111,20 @@ def _describe(
     maps[_DEPTH] = depths
     np.maximum(found.level, found.outline / 2, out=maps[_LEVEL])
     # A finer spacing scales the derivatives for free.
-    bends = curvatures(found.level, frame.spacing / (found.sigma * size / 10) ** 0.5)
-    np.maximum(bends[1], 0, out=maps[_VALLEY])
-    del bends
+    eigenvalues = hessian_eigenvalues(found.level, frame.spacing / (found.sigma * size / 10) ** 0.5)
+    np.maximum(eigenvalues[1], 0, out=maps[_VALLEY])
+    del eigenvalues
     gradients(found.level[None], np.ones(1, np.float32), frame.spacing * 10 / size, maps[_SLOPE:])
 
     # With the background as one more region, its borders are the objects' rims.
     count = int(leaves.max())
     is_background = ~found.mask if frame.inside is None else frame.inside & ~found.mask
     labels = leaves + is_background * np.int32(count + 1)
-    graph = region_graph(replace(frame, features=maps), labels, maps)
+    graph = region_graph(replace(frame, values=maps), labels, maps)
     is_rim = graph.edges[:, 1] == count
     rims = np.zeros((count, 4))
     rims[graph.edges[is_rim, 0], :3] = np.column_stack(
-        [graph.borders, graph.cues[:, [_LEVEL, _SLOPE]]]
+        [graph.contact_areas, graph.edge_sums[:, [_LEVEL, _SLOPE]]]
     )[is_rim]
     for axis in np.flatnonzero(np.array(frame.shape) > 1):
         faces = np.bincount(leaves.take([0, -1], axis).ravel(), minlength=count + 1)
@@ -127,9 +132,7 @@ def _describe(
     graph = graph.subset(np.arange(len(graph)) < count)
     return replace(
         graph,
-        sums=np.hstack(
-            [graph.sums, rims, moments(leaves, count, frame.spacing, frame.whole.origin)]
-        ),
+        sums=np.hstack([graph.sums, rims, moments(leaves, count, frame.spacing, frame.origin)]),
     )
 
 
@@ -146,11 +149,11 @@ class _Odds:
 
     def are_objects(self, graph: RegionGraph) -> Bools:
         terms = self.region_terms(graph)
-        diameter, _, _, level, _, over_noise, slope, _, _, deficit, elongation = terms
+        diameter, _, _, level, _, over_noise, slope, _, _, non_ellipticity, elongation = terms
         # What is as large and bright as the others counts, however blurred or oddly shaped.
         is_plain = (diameter > 0.7) & (level > _PLAIN_LEVEL) & (over_noise > 0.5)
         # So does what is round and sharp, if small or dim; a speck is both.
-        is_round = (deficit < 0.05) & (elongation < 1.1) & (graph.sizes > 30)
+        is_round = (non_ellipticity < 0.05) & (elongation < 1.1) & (graph.sizes > 30)
         is_crisp = (
             is_round & (slope > _CRISP_SLOPE) & (over_noise > 0.6) & (level * diameter > 0.04)
         )
@@ -163,24 +166,29 @@ class _Odds:
         smaller, both = np.where(sizes[u] < sizes[v], u, v), sizes[u] + sizes[v]
         parts = shapes(self._frame, sizes, sums[:, _MOMENTS])
         union = shapes(self._frame, both, sums[u, _MOMENTS] + sums[v, _MOMENTS])
-        levels, lacking = sums[:, _LEVEL] / sizes, parts.deficit * sizes
+        levels, lacking = sums[:, _LEVEL] / sizes, parts.non_ellipticity * sizes
         dimmer = np.minimum(levels[u], levels[v])
-        border, depths = graph.mean_cues.T, sums[:, _DEPTH] / sizes
-        deficits = union.deficit + 0.01, (lacking[u] + lacking[v]) / both + 0.01
+        border, depths = graph.edge_means.T, sums[:, _DEPTH] / sizes
+        non_ellipticities = union.non_ellipticity + 0.01, (lacking[u] + lacking[v]) / both + 0.01
         least, across = parts.diameter[smaller] / self._size, union.diameter / self._size
         apart = [
             border[_LEVEL] / dimmer,
             border[_VALLEY] / dimmer + 0.05,
             np.maximum(levels[u], levels[v]) / dimmer,
-            graph.borders / (graph.borders + sums[smaller, _RIM]),
-            *deficits,
+            graph.contact_areas / (graph.contact_areas + sums[smaller, _RIM]),
+            *non_ellipticities,
             union.elongation,
             across,
             np.maximum(across, 1),
             np.minimum(2 * least, 1),
         ]
         neck = border[_DEPTH] / np.minimum(depths[u], depths[v])
-        return apart, [neck, *deficits, np.minimum(least / 0.6, 1), np.minimum(across / 1.2, 1)]
+        return apart, [
+            neck,
+            *non_ellipticities,
+            np.minimum(least / 0.6, 1),
+            np.minimum(across / 1.2, 1),
+        ]
 
     def region_terms(self, graph: RegionGraph) -> list[Doubles]:
         sizes, sums = graph.sizes, graph.sums
@@ -198,6 +206,6 @@ class _Odds:
             sums[:, _RIM_LEVEL] / rim / level + 0.05,
             sums[:, _VALLEY] / sums[:, _LEVEL] + 0.05,
             # Capped, so that no shape alone can rule out a clear object.
-            np.minimum(shape.deficit, 0.15) + 0.03,
+            np.minimum(shape.non_ellipticity, 0.15) + 0.03,
             np.minimum(shape.elongation, 2),
         ]

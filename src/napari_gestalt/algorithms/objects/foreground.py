@@ -1,6 +1,5 @@
 """Bright objects against a background that may be uneven, each outlined at its own level."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -36,26 +35,28 @@ class Foreground(NamedTuple):
     """Where objects are, and the levels that decided it.
 
     `level` is the image less its background, smoothed by `sigma`, which leaves `noise`. The
-    `mask` is where it passes `outline`. A typical object has a level of `contrast`.
+    `mask` is where it passes `outline`. A typical object has a level of the last of `contrasts`.
     """
 
     mask: Bools
     level: Floats
     outline: Floats
-    contrast: float
+    contrasts: tuple[float, ...]
     noise: float
     sigma: float
 
 
-def find_foreground(frame: Frame, size: float) -> Foreground:
-    """Find bright objects about `size` across in a frame of one channel."""
-    signal, spacing = frame.features[0], frame.spacing
+def find_foreground(
+    frame: Frame, size: float, contrasts: tuple[float, ...] | None = None
+) -> Foreground:
+    """Find bright objects about `size` across in one channel, with its `contrasts` if known."""
+    signal, spacing = frame.values[0], frame.spacing
     sigma = float(np.hypot(_FINE * size, _LEAST_SIGMA))
     while (
         noise := residual_noise(frame.noise, sigma, frame.shape, spacing)
     ) > _QUIET and sigma < _MOST_FINE * size:
         sigma *= 1.1
-    background, outline, contrast = _levels(frame, size, noise)
+    background, outline, contrasts = _levels(frame, size, noise, contrasts)
     checkpoint()
     level = smooth(signal, sigma, spacing) - background
     mask = level > outline
@@ -65,7 +66,7 @@ def find_foreground(frame: Frame, size: float) -> Foreground:
         mask |= relabel(holes, is_small) > 0
     if frame.inside is not None:
         mask &= frame.inside
-    return Foreground(mask, level, outline, contrast, noise, sigma)
+    return Foreground(mask, level, outline, contrasts, noise, sigma)
 
 
 def grids(frame: Frame, size: float) -> tuple[CoarseGrid, CoarseGrid]:
@@ -74,10 +75,12 @@ def grids(frame: Frame, size: float) -> tuple[CoarseGrid, CoarseGrid]:
     return grid, CoarseGrid(grid.blocks, grid.spacing, size / 3)
 
 
-def _levels(frame: Frame, size: float, noise: float) -> tuple[Floats, Floats, float]:
-    """The background, the outline's level above it, and a typical object's contrast."""
+def _levels(
+    frame: Frame, size: float, noise: float, known: tuple[float, ...] | None
+) -> tuple[Floats, Floats, tuple[float, ...]]:
+    """The background, the outline's level above it, and a typical object's contrast at each try."""
     grid, wide = grids(frame, size)
-    body = grid.smooth(grid.shrink(frame.features[0]), _BODY * size)
+    body = grid.smooth(grid.shrink(frame.values[0]), _BODY * size)
     top = grid.smooth(grid.dilate(body, _PEAK_REACH * size), _PEAK_BLUR * size)
 
     def blurred(blocks: Floats, diameters: float) -> Floats:
@@ -87,11 +90,11 @@ def _levels(frame: Frame, size: float, noise: float) -> tuple[Floats, Floats, fl
     # brighter, so the background then becomes the mean of whatever is not an object.
     darkest = wide.smooth(wide.opening(wide.shrink(body), _WIDEST * size), size / 2)
     background = wide.enlarge(darkest)
+    contrasts: tuple[float, ...] = ()
     for refinements_left in (2, 1, 0):
         height = (body - background).clip(0, 1.2 * FULL_SCALE)
-        contrast = frame.whole.settle(
-            f"contrast {refinements_left}", partial(_contrast, height, noise)
-        )
+        contrast = known[len(contrasts)] if known else _contrast(height, noise)
+        contrasts += (contrast,)
         floor = max(_FAINTEST * contrast, _LEAST_NOISES * noise)
         if refinements_left:
             is_clear = (height < np.maximum(_CLEAR * (top - background), floor)).astype(np.float32)
@@ -101,7 +104,7 @@ def _levels(frame: Frame, size: float, noise: float) -> tuple[Floats, Floats, fl
     peak = np.maximum(top - background, 1e-3)
     outline = _OUTLINE * peak + _CROWDING * wide.enlarge(blurred(height, _CROWD))
     outline *= (contrast / peak) ** _EVENING
-    return grid.enlarge(background), grid.enlarge(np.maximum(outline, floor)), contrast
+    return grid.enlarge(background), grid.enlarge(np.maximum(outline, floor)), contrasts
 
 
 def _contrast(height: Floats, noise: float) -> float:

@@ -14,10 +14,11 @@ from ...core.arrays import Bools, Doubles, Floats, Ints
 from ...core.frame import Frame
 from ...core.kernels import kernel
 from ...core.progress import checkpoint
-from ..merging.log_linear import Powers
-from ..merging.rounds import Merging, build_tree, undivided
+from ..merging.log_linear import LogLinearModel
+from ..merging.rounds import Merging, agglomerate, undivided
 from ..pixels.filters import extend_past_mask, residual_noise, smooth
-from ..pixels.ridges import relief, relief_grid, ridge_scale, ridge_strength
+from ..pixels.ridges import contrast_grid, local_contrast, ridge_scale, ridge_strength
+from ..pixels.statistics import FrameStatistics
 from ..regions.basins import basins
 from ..regions.components import components
 from ..regions.region_graph import RegionGraph, add_rows, region_graph
@@ -25,7 +26,7 @@ from ..regions.shapes import diameters, typical_diameter
 from ..regions.tiling import gather
 
 # Fitted on the first eight slices of the ISBI 2012 stack and on synthetic fluorescent tissue.
-_TERMS = Powers(
+_TERMS = LogLinearModel(
     {
         "gaps": (-0.12, 0.03),
         "fine ridge": (0.13, 0.03),
@@ -42,7 +43,7 @@ _TERMS = Powers(
     }
 )
 # Terms of the whole image, by which the same ridge counts for less in crowded tissue.
-_IMAGE_TERMS = Powers(
+_IMAGE_TERMS = LogLinearModel(
     {
         "bend along ridges": (-0.69, 0.0),
         "texture": (-0.64, 0.01),
@@ -66,23 +67,18 @@ def prepare_membranes(frame: Frame, size: float | None) -> Merging:
 
     A `size` moves Eps no further than it takes for the typical cell to have that diameter.
     """
-    scale = frame.whole.settle(
-        "ridge scale",
-        lambda: ridge_scale(
-            extend_past_mask(frame.features, frame.inside, frame.spacing)[0],
-            frame.inside,
-            frame.spacing,
-            frame.noise,
-        ),
-    )
+    small = frame.survey or frame
+    values = extend_past_mask(small.values, small.inside, small.spacing)[0]
+    scale = ridge_scale(values, small.inside, small.spacing, small.noise)
     if scale is None:
         return undivided(frame, 1, _EPS, size)
     sigma = _SMOOTHING * scale
-    leaves, graph = gather(
-        frame, partial(_pieces, sigma=sigma), _REACH * sigma, relief_grid(frame, sigma).factors
+    leaves, graph, known = gather(
+        frame, partial(_pieces, sigma=sigma), _REACH * sigma, contrast_grid(frame, sigma).factors
     )
-    height = frame.whole.constants["ridge height"]
-    ridge, bend = graph.cues[:, 1:3].sum(axis=0) + 1e-9
+    assert known.ridge_moments
+    height = float(known.ridge_moments[1] / known.ridge_moments[0])
+    ridge, bend = graph.edge_sums[:, 1:3].sum(axis=0) + 1e-9
     texture = graph.sums[:, 1].sum() / graph.sizes.sum()
     noise = residual_noise(frame.noise, sigma, frame.shape, frame.spacing) / height
     log_gain = _IMAGE_TERMS.log([[bend / ridge], [texture], [max(frame.ndim, 2)], [noise]])
@@ -94,12 +90,14 @@ def prepare_membranes(frame: Frame, size: float | None) -> Merging:
     return merging if size is None else merging._replace(eps=_eps_for(size, merging, frame))
 
 
-def _pieces(frame: Frame, sigma: float) -> tuple[Ints, RegionGraph]:
-    near, far, height = relief(frame, sigma)
-    frame.whole.settle("ridge height", lambda: height)
+def _pieces(
+    frame: Frame, known: FrameStatistics, sigma: float
+) -> tuple[Ints, RegionGraph, FrameStatistics]:
+    near, far, moments = local_contrast(frame, sigma, known.ridge_moments)
     leaves = basins(-near, frame.inside)
     maps = _border_maps(near, far, frame.spacing, sigma)
-    return leaves, region_graph(replace(frame, features=np.stack([far, maps[1]])), leaves, maps)
+    graph = region_graph(replace(frame, values=np.stack([far, maps[1]])), leaves, maps)
+    return leaves, graph, replace(known, ridge_moments=moments)
 
 
 def _border_maps(near: Floats, far: Floats, spacing: Doubles, sigma: float) -> Floats:
@@ -117,15 +115,15 @@ def _terms(graph: RegionGraph, frame: Frame, sigma: float) -> Floats:
     outlines, widths = np.zeros(len(graph)), diameters(frame, graph.sizes)
     out = np.empty((12, len(graph.edges)), np.float32)
     regions = graph.means, widths, outlines
-    _fill_terms(graph.edges, graph.borders, graph.cues, *regions, sigma, frame.ndim, out)
+    _fill_terms(graph.edges, graph.contact_areas, graph.edge_sums, *regions, sigma, frame.ndim, out)
     return out
 
 
 @kernel
 def _fill_terms(
     edges: Ints,
-    borders: Doubles,
-    cues: Doubles,
+    contact_areas: Doubles,
+    edge_sums: Doubles,
     means: Doubles,
     widths: Doubles,
     outlines: Doubles,
@@ -134,21 +132,21 @@ def _fill_terms(
     out: Floats,
 ) -> None:
     for edge in range(len(edges)):
-        outlines[edges[edge, 0]] += borders[edge]
-        outlines[edges[edge, 1]] += borders[edge]
+        outlines[edges[edge, 0]] += contact_areas[edge]
+        outlines[edges[edge, 1]] += contact_areas[edge]
     for edge in range(len(edges)):
-        u, v, border = np.uint32(edges[edge, 0]), np.uint32(edges[edge, 1]), borders[edge]
-        ridge, level = cues[edge, 1] / border, cues[edge, 4] / border
+        u, v, border = np.uint32(edges[edge, 0]), np.uint32(edges[edge, 1]), contact_areas[edge]
+        ridge, level = edge_sums[edge, 1] / border, edge_sums[edge, 4] / border
         brighter, darker = max(means[u, 0], means[v, 0]), min(means[u, 0], means[v, 0])
         smaller, larger = min(widths[u], widths[v]), max(widths[u], widths[v])
         # An organelle is enclosed and full of ridges; a lone cell is enclosed and clear.
         roughness = max(means[u, 1], means[v, 1])
         fullness = min(max(_FULLNESS * roughness / (ridge + 1e-9) - 1, 0.0), 1.0)
         terms = (
-            cues[edge, 0] / border,
+            edge_sums[edge, 0] / border,
             ridge,
-            cues[edge, 2] / border,
-            cues[edge, 3] / border,
+            edge_sums[edge, 2] / border,
+            edge_sums[edge, 3] / border,
             level - brighter,
             level - darker,
             brighter,
@@ -171,7 +169,7 @@ def is_space(sizes: Doubles) -> Bools:
 def _eps_for(size: float, merging: Merging, frame: Frame) -> float:
     """The Eps nearest to the default at which the typical diameter is about `size`."""
     graph = merging.graph
-    tree, _ = build_tree(merging)
+    tree = agglomerate(merging).whole_tree()
     levels = np.unique(np.append(tree.heights, merging.eps))
 
     def regions(eps: float) -> tuple[Ints, Doubles]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...core.arrays import Bytes, Floats
+from ...core.frame import Frame
 from ...core.kernels import in_chunks, kernel
 
 _ENCODED = np.arange(256) / 255
@@ -20,6 +21,14 @@ _XYZ_OVER_WHITE = (
     / np.array([[0.95047], [1.0], [1.08883]])
 ).astype(np.float32)
 _BLOCK = 2048  # Pixels that stay in the first-level cache between the kernel's two loops.
+
+
+def light_axis(frame: Frame) -> Floats:
+    """The unit vector in feature space along which lightness rises. The rest is chroma."""
+    channels = len(frame.values)
+    return (np.eye(3)[0] if frame.is_colour else np.full(channels, channels**-0.5)).astype(
+        np.float32
+    )
 
 
 def rgb_to_lab(rgb: Bytes) -> Floats:

@@ -12,20 +12,20 @@ def gradients(features: Floats, light: Floats, spacing: Doubles, out: Floats) ->
     in_chunks(_gradients, rows, features.size // 2, features, light, spacing, out)
 
 
-def curvatures(volume: Floats, spacing: Doubles) -> Floats:
+def hessian_eigenvalues(volume: Floats, spacing: Doubles) -> Floats:
     """The (2, Z, Y, X) eigenvalues of the Hessian in Y and X, the lower first.
 
     Both are negative on a bright blob. In a valley the higher is positive, the lower near 0.
     """
     out = np.empty((2, *volume.shape), np.float32)
     in_chunks(
-        _curvatures, volume.shape[0] * volume.shape[1], volume.size // 2, volume, spacing, out
+        _eigenvalues, volume.shape[0] * volume.shape[1], volume.size // 2, volume, spacing, out
     )
     return out
 
 
 @kernel
-def _curvatures(start: int, stop: int, volume: Floats, spacing: Doubles, out: Floats) -> None:
+def _eigenvalues(start: int, stop: int, volume: Floats, spacing: Doubles, out: Floats) -> None:
     _, height, width = volume.shape
     per_yy, per_xx = np.float32(0.5 / spacing[1] ** 2), np.float32(0.5 / spacing[2] ** 2)
     per_xy = np.float32(0.25 / (spacing[1] * spacing[2]))

@@ -5,7 +5,7 @@ import numpy as np
 from ...core.arrays import Bools, Doubles, Floats
 from ...core.frame import Frame
 from ...core.kernels import kernel
-from .derivatives import curvatures
+from .derivatives import hessian_eigenvalues
 from .filters import extend_past_mask, residual_noise, smooth
 from .resample import CoarseGrid
 from .scale_space import scales
@@ -22,11 +22,11 @@ def ridge_scale(
     sigmas, weights = [], []
     for sigma, level, steps in scales(volume, spacing):
         floor = _NOISE_FLOOR * residual_noise(noise, sigma, volume.shape, spacing)
-        bends = curvatures(level, steps)
+        eigenvalues = hessian_eigenvalues(level, steps)
         if inside is not None:
             dz, dy, dx = np.rint(steps / spacing).astype(int)
-            bends *= inside[::dz, ::dy, ::dx]
-        energy = _ridge_energy(bends.reshape(2, -1), sigma**2, floor) / level.size
+            eigenvalues *= inside[::dz, ::dy, ::dx]
+        energy = _ridge_energy(eigenvalues.reshape(2, -1), sigma**2, floor) / level.size
         stands_out = energy > _LEAST_ENERGY * max(floor, 0.1) ** 2
         sigmas.append(sigma)
         # Ridges cover more pixels the more they are smoothed, which this takes back.
@@ -39,14 +39,16 @@ def ridge_scale(
     return float(np.exp(np.average(np.log(sigmas), weights=shares)))
 
 
-def relief(frame: Frame, sigma: float) -> tuple[Floats, Floats, float]:
+def local_contrast(
+    frame: Frame, sigma: float, means: tuple[float, ...] | None
+) -> tuple[Floats, Floats, tuple[float, ...]]:
     """The frame's one channel smoothed by `sigma`, less its near and its far surroundings.
 
     Both are in units of the height of the ridges nearby, so that lighting does not matter.
-    The third result is that height over the whole image.
+    The third result is the mean square and cube of that height, unless those `means` are given.
     """
-    inside, grid = frame.inside, relief_grid(frame, sigma)
-    fine = smooth(extend_past_mask(frame.features, inside, frame.spacing)[0], sigma, frame.spacing)
+    inside, grid = frame.inside, contrast_grid(frame, sigma)
+    fine = smooth(extend_past_mask(frame.values, inside, frame.spacing)[0], sigma, frame.spacing)
     blocks = grid.shrink(fine)
     near = fine - grid.enlarge(grid.smooth(blocks, _BACKGROUND * sigma))
     far = fine - grid.enlarge(grid.smooth(blocks, _NEIGHBOURHOOD * sigma))
@@ -56,7 +58,7 @@ def relief(frame: Frame, sigma: float) -> tuple[Floats, Floats, float]:
         above[~inside] = 1e-3
     squares = above * above
     moments = [grid.shrink(each) for each in (squares, squares * above)]
-    means = frame.whole.settle("ridge moments", lambda: [each.mean() for each in moments])
+    means = means or tuple(each.mean() for each in moments)
     weight, height = (
         grid.smooth(each, _NEIGHBOURHOOD * sigma) + 0.05 * mean
         for each, mean in zip(moments, means, strict=True)
@@ -64,17 +66,17 @@ def relief(frame: Frame, sigma: float) -> tuple[Floats, Floats, float]:
     gain = grid.enlarge(weight / height)
     near *= gain
     far *= gain
-    return near, far, float(means[1] / means[0])
+    return near, far, means
 
 
-def relief_grid(frame: Frame, sigma: float) -> CoarseGrid:
-    """The grid on which `relief` finds the surroundings."""
+def contrast_grid(frame: Frame, sigma: float) -> CoarseGrid:
+    """The grid on which `local_contrast` finds the surroundings."""
     return CoarseGrid(frame.shape, frame.spacing, _BACKGROUND * sigma / 2)
 
 
 def ridge_strength(volume: Floats, spacing: Doubles, sigma: float) -> tuple[Floats, Floats]:
     """How sharply `volume`, smoothed by `sigma`, falls across a ridge and bends along it."""
-    across, along = curvatures(volume, spacing) * np.float32(-(sigma**2))
+    across, along = hessian_eigenvalues(volume, spacing) * np.float32(-(sigma**2))
     if len(volume) > 2:
         # A sheet that lies in a plane bends only from one plane to the next.
         gain = np.float32(-(max(sigma / spacing[0], 0.7) ** 2))
@@ -83,9 +85,9 @@ def ridge_strength(volume: Floats, spacing: Doubles, sigma: float) -> tuple[Floa
 
 
 @kernel
-def _ridge_energy(bends: Floats, gain: float, floor: float) -> float:
+def _ridge_energy(eigenvalues: Floats, gain: float, floor: float) -> float:
     energy = 0.0
-    for i in range(bends.shape[1]):
-        strength = np.float32(gain) * (-bends[0, i] - abs(bends[1, i]))
+    for i in range(eigenvalues.shape[1]):
+        strength = np.float32(gain) * (-eigenvalues[0, i] - abs(eigenvalues[1, i]))
         energy += float(max(strength - np.float32(floor), np.float32(0)) ** 2)
     return energy

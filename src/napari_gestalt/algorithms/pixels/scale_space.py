@@ -8,7 +8,7 @@ import numpy as np
 from ...core.arrays import Doubles, Floats
 from ...core.frame import Frame
 from ...core.kernels import kernel
-from .derivatives import curvatures
+from .derivatives import hessian_eigenvalues
 from .filters import residual_noise, smooth
 from .normalize import FULL_SCALE, GLARE
 
@@ -50,20 +50,20 @@ def scales(volume: Floats, spacing: Doubles) -> Iterator[tuple[float, Floats, Do
 
 def find_blobs(frame: Frame, size: float | None = None) -> Blobs | None:
     """A one-channel frame's blobs, of `size` if given; None if it has only noise and lighting."""
-    volume = frame.features[0].clip(FULL_SCALE - GLARE, GLARE)
+    volume = frame.values[0].clip(FULL_SCALE - GLARE, GLARE)
     extent = max(*(frame.shape * frame.spacing)[1:], _LEAST_FIELD)
     profile, is_blank, is_noise = [], True, True
     for sigma, level, steps in scales(volume, frame.spacing):
         noise = residual_noise(frame.noise, sigma, frame.shape, frame.spacing)
-        bends = curvatures(level, steps)
-        energies = _energies(bends.reshape(2, -1), sigma**2, noise)
+        eigenvalues = hessian_eigenvalues(level, steps)
+        energies = _energies(eigenvalues.reshape(2, -1), sigma**2, noise)
         profile.append((sigma, *np.divide(energies, level.size)))
         if (is_blank or is_noise) and sigma * _LIGHTING_SIGMAS_ACROSS < extent:
             # Repeating the image's edge puts a kink into a slope, so the rim is left out.
             dy, dx = np.minimum(
                 np.ceil(2.5 * sigma / steps[1:]), np.array(level.shape[1:]) // 4
             ).astype(int)
-            inner = bends[..., dy : level.shape[1] - dy, dx : level.shape[2] - dx]
+            inner = eigenvalues[..., dy : level.shape[1] - dy, dx : level.shape[2] - dx]
             lighting = 12 * FULL_SCALE / extent**2
             is_flat = max(-inner[0].min(), inner[1].max()) < (7 * noise + 1) / sigma**2 + lighting
             is_blank &= is_flat
@@ -84,16 +84,16 @@ def find_blobs(frame: Frame, size: float | None = None) -> Blobs | None:
     )
 
 
-def _is_gaussian(bends: Floats, first: bool) -> bool:
-    """Whether `bends` could be noise that is not white. Only the `first` scale must be sure."""
-    if bends.size < 4000:
+def _is_gaussian(eigenvalues: Floats, first: bool) -> bool:
+    """Whether `eigenvalues` could be coloured noise. Only the `first` scale must be sure."""
+    if eigenvalues.size < 4000:
         return not first
-    bends = bends - bends.mean()
-    squares = bends * bends
+    eigenvalues = eigenvalues - eigenvalues.mean()
+    squares = eigenvalues * eigenvalues
     variance = float(squares.mean()) + 1e-12
     return bool(
         squares.max() < 36 * variance
-        and abs((squares * bends).mean()) < 0.15 * variance**1.5
+        and abs((squares * eigenvalues).mean()) < 0.15 * variance**1.5
         and 2.6 < (squares * squares).mean() / variance**2 < 3.5
     )
 
@@ -110,12 +110,14 @@ def _typical_size(sigmas: Doubles, energies: Doubles) -> float:
 
 
 @kernel
-def _energies(bends: Floats, gain: float, noise: float) -> tuple[float, float, float, float, float]:
+def _energies(
+    eigenvalues: Floats, gain: float, noise: float
+) -> tuple[float, float, float, float, float]:
     """Of bright and dark blobs, of ridges and valleys, and the ridges' squared."""
     bright = dark = ridges = valleys = ridges_squared = 0.0
     zero, floor, quarter = np.float32(0), np.float32(noise), np.float32(0.25)
-    for i in range(bends.shape[1]):
-        lower, higher = np.float32(gain) * bends[0, i], np.float32(gain) * bends[1, i]
+    for i in range(eigenvalues.shape[1]):
+        lower, higher = np.float32(gain) * eigenvalues[0, i], np.float32(gain) * eigenvalues[1, i]
         # A blob is mostly the weaker of the two curvatures, which is 0 along an edge or a ridge.
         gap = quarter * (higher - lower)
         bright += float(max(gap - higher - floor - floor, zero) ** 3)

@@ -5,14 +5,16 @@ from math import gcd
 
 import numpy as np
 
-from ...core.arrays import Doubles, Floats, Ints, Longs
+from ...core.arrays import Floats, Ints, Longs
 from ...core.frame import Frame
 from ...core.kernels import in_chunks, kernel
 from ...core.progress import checkpoint
 from ..clustering.kmeans import fit_centres, nearest_centre
+from ..pixels.colour import light_axis
 from ..pixels.derivatives import gradients
 from ..pixels.filters import extend_past_mask, smooth
 from ..pixels.intensity import spread_indices
+from ..pixels.statistics import UNMEASURED, FrameStatistics
 from .region_graph import RegionGraph, region_graph
 from .tiling import places
 
@@ -23,12 +25,14 @@ _FINE, _COARSE, _WINDOW = 1.0, 2.0, 3.0  # Sigmas.
 _TEXTURE_WEIGHT = 5.0  # Puts rough about a third of the full scale from smooth.
 
 
-def describe(frame: Frame, labels: Ints) -> RegionGraph:
-    """The region graph with colour and texture histograms, in that order.
+def describe(
+    frame: Frame, labels: Ints, known: FrameStatistics = UNMEASURED
+) -> tuple[RegionGraph, FrameStatistics]:
+    """The region graph with colour and texture histograms, in that order, and its statistics.
 
     Its cues are the gradients of lightness and of chroma, and of lightness at a coarser scale.
     """
-    features = extend_past_mask(frame.features, frame.inside, frame.spacing)
+    features = extend_past_mask(frame.values, frame.inside, frame.spacing)
     fine, fine_light, coarse_light = _scales(frame, features)
     maps = np.empty((3, *frame.shape), np.float32)
     gradients(fine, light_axis(frame), frame.spacing, maps[:2])
@@ -36,16 +40,15 @@ def describe(frame: Frame, labels: Ints) -> RegionGraph:
     graph = region_graph(frame, labels, maps)
     del maps
 
-    pixels = _sample(frame, labels, graph.sizes)
+    stride = known.stride or max(int(graph.sizes.mean() / _SAMPLES_PER_REGION), 1)
+    pixels = _sample(frame, labels, len(graph), stride)
     nodes = labels.take(pixels) - 1
     colours = features.reshape(len(features), -1).take(pixels, axis=1)
     if frame.is_colour:
         colours[1:] *= 2
     textures = _responses(fine_light, coarse_light, pixels)
     few = spread_indices(len(nodes), _SAMPLES_FOR_BINS)
-    bins = frame.whole.settle(
-        "bins", lambda: [fit_centres(each[:, few], _BINS, 4) for each in (colours, textures)]
-    )
+    bins = known.bins or tuple(fit_centres(it[:, few], _BINS, 4) for it in (colours, textures))
     counts = np.stack(
         [
             _histograms(*each, nodes, len(graph))
@@ -54,25 +57,17 @@ def describe(frame: Frame, labels: Ints) -> RegionGraph:
         1,
     )
     counts *= (graph.sizes / counts[:, 0].sum(axis=1))[:, None, None]
-    return replace(graph, histograms=counts)
+    return replace(graph, histograms=counts), replace(known, bins=bins, stride=stride)
 
 
 def with_texture(frame: Frame) -> Floats:
     """The features and then ten texture responses, each as its mean around every pixel."""
-    features = extend_past_mask(frame.features, frame.inside, frame.spacing)
+    features = extend_past_mask(frame.values, frame.inside, frame.spacing)
     _, fine_light, coarse_light = _scales(frame, features)
     responses = _responses(fine_light, coarse_light, np.arange(fine_light.size))
     responses *= _TEXTURE_WEIGHT
     values = np.concatenate([features, responses.reshape(-1, *frame.shape)])
     return smooth(values, _WINDOW, frame.spacing)
-
-
-def light_axis(frame: Frame) -> Floats:
-    """The unit vector in feature space along which lightness rises. The rest is chroma."""
-    channels = len(frame.features)
-    return (np.eye(3)[0] if frame.is_colour else np.full(channels, channels**-0.5)).astype(
-        np.float32
-    )
 
 
 def _scales(frame: Frame, features: Floats) -> tuple[Floats, Floats, Floats]:
@@ -100,20 +95,19 @@ def _lightness(frame: Frame, features: Floats) -> Floats:
     return np.asarray(features.sum(axis=0) * light_axis(frame)[0])
 
 
-def _sample(frame: Frame, labels: Ints, sizes: Doubles) -> Longs:
+def _sample(frame: Frame, labels: Ints, count: int, stride: int) -> Longs:
     """Flat indices of evenly spread pixels, among which every region has at least one."""
-    stride = frame.whole.settle("stride", lambda: max(int(sizes.mean() / _SAMPLES_PER_REGION), 1))
-    _, height, width = frame.whole.shape or frame.shape
+    _, height, width = frame.full_shape or frame.shape
     while gcd(stride, height * width) > 1:  # Or they would line up in columns.
         stride += 1
-    if frame.whole.shape is None:
+    if frame.full_shape is None:
         pixels = np.arange(0, labels.size, stride)
     else:
         rows = np.arange(0, labels.size, frame.shape[2])
         columns = (-places(frame, rows) % stride)[:, None] + np.arange(0, frame.shape[2], stride)
         pixels = (rows[:, None] + columns)[columns < frame.shape[2]]
     sampled = labels.take(pixels)
-    is_missed = np.bincount(sampled, minlength=len(sizes) + 1) == 0
+    is_missed = np.bincount(sampled, minlength=count + 1) == 0
     is_missed[0] = False
     pixels = pixels[sampled > 0]
     return np.append(pixels, np.flatnonzero(is_missed.take(labels))) if is_missed.any() else pixels

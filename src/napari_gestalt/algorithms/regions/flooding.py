@@ -26,7 +26,7 @@ class Landscape(NamedTuple):
 
     labels: Ints
     passes: Ints
-    depths: Doubles
+    dynamics: Doubles
     scores: Doubles
 
     @classmethod
@@ -40,11 +40,11 @@ class Landscape(NamedTuple):
         checkpoint()
         order = _rising(levels)
         pairs, levels = pairs.take(order, axis=0), levels.take(order)
-        depths, scores = np.full((2, count), np.inf)
+        dynamics, scores = np.full((2, count), np.inf)
         lakes = np.arange(count, dtype=np.int32)
         checkpoint()
-        met = _raise_water(pairs, levels, lakes, floors[1:], sizes[1:], depths, scores)
-        return cls(labels, pairs[:met], depths, scores)
+        met = _raise_water(pairs, levels, lakes, floors[1:], sizes[1:], dynamics, scores)
+        return cls(labels, pairs[:met], dynamics, scores)
 
     def greatest(self, count: int) -> Bools:
         """The `count` basins of highest score, and at least one in each piece of the mask."""
@@ -83,7 +83,7 @@ def _raise_water(
     lakes: Ints,
     floors: Floats,
     sizes: Doubles,
-    depths: Doubles,
+    dynamics: Doubles,
     scores: Doubles,
 ) -> int:
     """Move the pairs at which two lakes meet to the front, and count them."""
@@ -96,7 +96,7 @@ def _raise_water(
         second = (levels[i] - floors[lesser]) * np.sqrt(sizes[lesser])
         if first < second:
             greater, lesser = lesser, greater
-        depths[lesser] = levels[i] - max(floors[greater], floors[lesser])
+        dynamics[lesser] = levels[i] - max(floors[greater], floors[lesser])
         scores[lesser] = min(first, second)
         lakes[lesser] = greater
         floors[greater] = min(floors[greater], floors[lesser])

@@ -4,7 +4,6 @@ A pixel between two others joins the one whose region it is more like. So border
 to the pixel, and what was connected stays connected.
 """
 
-from dataclasses import replace
 from math import prod
 
 import numpy as np
@@ -27,10 +26,10 @@ def has_fine_detail(frame: Frame) -> bool:
     """
     _, height, width = frame.shape
     steps = [1, width, height * width][: 2 + (frame.shape[0] > 1)]
-    scale = FULL_SCALE if frame.is_colour else FULL_SCALE / len(frame.features) ** 0.5
+    scale = FULL_SCALE if frame.is_colour else FULL_SCALE / len(frame.values) ** 0.5
     floor = max(_FAINT * scale, _NOISES * frame.noise * scale / FULL_SCALE)
     most = _FINE_IN_COLOUR if frame.is_colour else _FINE
-    for channel in frame.features.reshape(len(frame.features), -1):
+    for channel in frame.values.reshape(len(frame.values), -1):
         checkpoint()
         if any(_fine_share(channel, _GAP * step, floor) > most for step in steps):
             return True
@@ -44,14 +43,12 @@ def halved(frame: Frame, strides: Longs) -> Frame:
     def thinned(shape: tuple[int, ...]) -> tuple[int, int, int]:
         return -(-shape[0] // dz), -(-shape[1] // dy), -(-shape[2] // dx)
 
-    features = np.empty((len(frame.features), *thinned(frame.shape)), np.float32)
+    features = np.empty((len(frame.values), *thinned(frame.shape)), np.float32)
     rows = features.shape[1] * features.shape[2]
-    in_chunks(_halve, rows, frame.features.size // 6, frame.features, strides, features)
+    in_chunks(_halve, rows, frame.values.size // 6, frame.values, strides, features)
     inside = None if frame.inside is None else frame.inside[::dz, ::dy, ::dx].copy()
-    whole = frame.whole
-    if whole.shape:
-        whole = replace(whole, shape=thinned(whole.shape), origin=thinned(whole.origin))
-    return Frame(features, inside, frame.spacing * strides, whole=whole)
+    full_shape, spacing = frame.full_shape and thinned(frame.full_shape), frame.spacing * strides
+    return Frame(features, inside, spacing, origin=thinned(frame.origin), full_shape=full_shape)
 
 
 def doubled(coarse: Ints, colours: Floats, features: Floats, strides: Longs) -> Ints:

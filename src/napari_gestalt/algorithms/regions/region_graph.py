@@ -23,9 +23,9 @@ class RegionGraph:
         Features, summed over each region.
     edges : (E, 2) int32
         Each pair of regions that share a face, once, with the lower node first.
-    borders : (E,) float64
+    contact_areas : (E,) float64
         The length or area that they share, in the frame's unit of length.
-    cues : (E, K) float64
+    edge_sums : (E, K) float64
         Maps of boundary strength, summed along each border.
     histograms : (N, H, B) float32
         Pixels in each of B bins of H kinds, such as colour and texture.
@@ -34,8 +34,8 @@ class RegionGraph:
     sizes: Doubles
     sums: Doubles
     edges: Ints
-    borders: Doubles
-    cues: Doubles
+    contact_areas: Doubles
+    edge_sums: Doubles
     histograms: Floats = field(default_factory=lambda: np.zeros((0, 0, 0), np.float32))
 
     def __len__(self) -> int:
@@ -47,9 +47,9 @@ class RegionGraph:
         return self.sums / self.sizes[:, None]
 
     @property
-    def mean_cues(self) -> Doubles:
+    def edge_means(self) -> Doubles:
         """(E, K) mean strength along each border."""
-        return self.cues / self.borders[:, None]
+        return self.edge_sums / self.contact_areas[:, None]
 
     def subset(self, is_kept: Bools) -> "RegionGraph":
         """The graph of the regions that are kept, in their order."""
@@ -60,8 +60,8 @@ class RegionGraph:
             self.sizes[is_kept],
             self.sums[is_kept],
             edges,
-            self.borders[inner],
-            self.cues[inner],
+            self.contact_areas[inner],
+            self.edge_sums[inner],
             histograms,
         )
 
@@ -73,8 +73,8 @@ class RegionGraph:
             add_rows(self.sizes, groups, count),
             add_rows(self.sums, groups, count),
             edges,
-            add_rows(self.borders, into, len(edges)),
-            add_rows(self.cues, into, len(edges)),
+            add_rows(self.contact_areas, into, len(edges)),
+            add_rows(self.edge_sums, into, len(edges)),
             add_rows(self.histograms, groups, count) if self.histograms.size else self.histograms,
         )
 
@@ -85,7 +85,7 @@ def region_graph(frame: Frame, labels: Ints, maps: Floats | None = None) -> Regi
     `maps` is (K, Z, Y, X). On a border, a map has the mean of the pixels on both sides.
     """
     maps = np.zeros((0, *labels.shape), np.float32) if maps is None else maps
-    sizes, sums = region_sums(labels, frame.features)
+    sizes, sums = region_sums(labels, frame.values)
     areas = frame.pixel_volume / frame.spacing
     flat_maps = maps.reshape(len(maps), labels.size)
 

@@ -12,12 +12,12 @@ from ...core.kernels import kernel
 class Shapes(NamedTuple):
     """Each region's equivalent diameter, and how it differs from a ball.
 
-    `deficit` is the share that it lacks of the ellipsoid with its moments: 0 for an ellipsoid,
-    more for a dumbbell or a ragged shape. `elongation` is 1 for a ball.
+    `non_ellipticity` is the share that it lacks of the ellipsoid with its moments: 0 for an
+    ellipsoid, more for a dumbbell or a ragged shape. `elongation` is 1 for a ball.
     """
 
     diameter: Doubles
-    deficit: Doubles
+    non_ellipticity: Doubles
     elongation: Doubles
 
 
@@ -79,7 +79,7 @@ def _compare_with_balls(
     spacing: Doubles,
     ndim: int,
     diameter: Doubles,
-    deficit: Doubles,
+    non_ellipticity: Doubles,
     elongation: Doubles,
 ) -> None:
     """From each region's covariance, to which a pixel's own variance is added."""
@@ -99,5 +99,5 @@ def _compare_with_balls(
         determinant = zz * yy * xx + 2 * yx * zx * zy - zz * yx**2 - yy * zx**2 - xx * zy**2
         variance = np.sqrt(determinant) if ndim == 2 else determinant ** (1 / 3)
         fill = diameter[i] / np.sqrt(4 * (ndim + 2) * variance)
-        deficit[i] = max(1 - fill * fill * (fill if ndim == 3 else 1.0), 0.0)
+        non_ellipticity[i] = max(1 - fill * fill * (fill if ndim == 3 else 1.0), 0.0)
         elongation[i] = (zz + yy + xx - (3 - ndim)) / ndim / variance

@@ -32,7 +32,7 @@ _OFFSETS = (0.5 + np.arange(_SAMPLES) / 1.220744084605759 ** np.array([[3], [1],
 
 def step_for(frame: Frame, count: int) -> float:
     """The grid step that puts about `count` superpixels in the mask."""
-    cells = count * frame.features[0].size / frame.pixel_count
+    cells = count * frame.values[0].size / frame.pixel_count
     # An axis has at least one cell, and at most one for each pixel; the others make up for it.
     free = [axis for axis in zip(frame.shape, frame.spacing.tolist(), strict=True) if axis[0] > 1]
     step = 1.0
@@ -56,22 +56,22 @@ def slic(frame: Frame, step: float, compactness: float, strides: Longs) -> Ints:
     """
     if frame.noise > _HARMLESS_NOISE:
         sigma = min(frame.noise / _NOISE_PER_SIGMA, _MOST_SIGMA)
-        features = extend_past_mask(frame.features, frame.inside, frame.spacing)
-        frame = replace(frame, features=smooth(features, sigma, frame.spacing))
+        features = extend_past_mask(frame.values, frame.inside, frame.spacing)
+        frame = replace(frame, values=smooth(features, sigma, frame.spacing))
     coarse = halved(frame, strides) if strides.max() > 1 else frame
     iterations = _ITERATIONS if coarse is frame else _HALVED_ITERATIONS
     labels, colours, large = _assign(coarse, step, compactness, iterations)
     if coarse is not frame:
-        labels = absorb_fragments(labels, coarse.features, colours, large)
-        sizes, sums = region_sums(labels, coarse.features)
+        labels = absorb_fragments(labels, coarse.values, colours, large)
+        sizes, sums = region_sums(labels, coarse.values)
         colours = (sums / sizes[:, None]).astype(np.float32)
-        labels = doubled(labels, colours, frame.features, strides)
+        labels = doubled(labels, colours, frame.values, strides)
         if frame.inside is None:  # Only a mask could cut a superpixel in two again.
             return number_in_order(labels)
         large *= int(strides.prod())
     if frame.inside is not None:
         labels *= frame.inside
-    return absorb_fragments(labels, frame.features, colours, large)
+    return absorb_fragments(labels, frame.values, colours, large)
 
 
 def lattice(frame: Frame, step: float, halved_from: int) -> Longs:
@@ -79,9 +79,9 @@ def lattice(frame: Frame, step: float, halved_from: int) -> Longs:
 
     It is 1 throughout if the image has fine detail. A window of it must start at a multiple.
     """
-    across = np.minimum(step / frame.spacing, frame.whole.shape or frame.shape)
+    across = np.minimum(step / frame.spacing, frame.full_shape or frame.shape)
     is_halved = across >= halved_from
-    if is_halved.any() and has_fine_detail(frame.whole.survey or frame):
+    if is_halved.any() and has_fine_detail(frame.survey or frame):
         is_halved[:] = False
     return np.asarray(1 + is_halved, np.int64)
 
@@ -90,7 +90,7 @@ def _assign(
     frame: Frame, step: float, compactness: float, iterations: int
 ) -> tuple[Ints, Floats, float]:
     """Each pixel's nearest centre, the centres' features, and half of a cell's pixels."""
-    features, origin = frame.features, frame.whole.origin
+    features, origin = frame.values, frame.origin
     grid, bounds, cell_size = _cells(frame, step)
     scale = np.array([frame.spacing * (compactness / step), origin], np.float32)
     count = min(_SAMPLES, ceil(cell_size))
@@ -109,7 +109,7 @@ def _assign(
 
 def _cells(frame: Frame, step: float) -> tuple[Longs, Longs, float]:
     """How many cells lie along each axis, where they start and end, and their mean size."""
-    shape = frame.whole.shape or frame.shape
+    shape = frame.full_shape or frame.shape
     ideal = [
         min(max(n * pitch / step, 1), n)
         for n, pitch in zip(shape, frame.spacing.tolist(), strict=True)
@@ -121,7 +121,7 @@ def _cells(frame: Frame, step: float) -> tuple[Longs, Longs, float]:
         count = min(max(round(ideal[axis] / surplus), 1), shape[axis])
         surplus *= count / ideal[axis]
         # A window takes the cells of the whole image that reach into it.
-        edges = (i * shape[axis] // count - frame.whole.origin[axis] for i in range(1, count))
+        edges = (i * shape[axis] // count - frame.origin[axis] for i in range(1, count))
         ends = [*(edge for edge in edges if 0 < edge < frame.shape[axis]), frame.shape[axis]]
         grid[axis], bounds[axis, 1 : len(ends) + 1] = len(ends), ends
     return grid, bounds, prod(shape) / round(surplus * prod(ideal))
@@ -131,7 +131,7 @@ def _fit_centres(
     frame: Frame, grid: Longs, bounds: Longs, scale: Floats, count: int, iterations: int
 ) -> tuple[Floats, Bools]:
     """Each cell's centre, as scaled position and features, and whether it has any pixels."""
-    cells, features = prod(grid.tolist()), frame.features
+    cells, features = prod(grid.tolist()), frame.values
     inside = np.ones((0, 0, 0), bool) if frame.inside is None else frame.inside
     # Position comes first, and the features are padded so that all go in threes.
     samples = np.zeros((cells, 3 + -(-len(features) // 3) * 3, count), np.float32)

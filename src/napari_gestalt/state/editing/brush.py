@@ -2,20 +2,16 @@
 
 import numpy as np
 
+from ...algorithms.merging.rounds import agglomerate
 from ...core.arrays import Ints
 from ...core.frame import Frame
 from ...core.progress import checkpoint
-from ...pipeline.agglomerate import Trees
-from ...pipeline.report import Findings
+from ...pipeline.oversegment import fine_count, oversegment_regions
 from .picking import Piece
 from .target import Pixels
 
 LEVELS = 12
 """Each has half as many pieces as the one before."""
-
-_PIXELS_EACH = {1: 100, 2: 100, 3: 400}
-_LEAST_PIXELS_EACH = 16
-_LEAST_COUNT, _MOST_COUNT = 2000, 100_000
 
 
 class BrushLevels:
@@ -24,11 +20,8 @@ class BrushLevels:
     def __init__(self, frame: Frame) -> None:
         from scipy.ndimage import find_objects
 
-        pixels, count = frame.pixel_count, None
-        if frame.superpixels is None:
-            usual = min(max(pixels // _PIXELS_EACH[frame.ndim], _LEAST_COUNT), _MOST_COUNT)
-            count = max(min(usual, pixels // _LEAST_PIXELS_EACH), 1)
-        self._tree = tree = Trees("regions", None, None, count).build(frame, Findings())
+        count = fine_count(frame, "brush in 3D" if frame.ndim == 3 else "brush")
+        self._tree = tree = agglomerate(oversegment_regions(frame, None, count)).whole_tree()
         checkpoint("Finishing")
         boxes = find_objects(tree.leaves)
         self._starts = np.array([[span.start for span in box] for box in boxes])

@@ -12,7 +12,7 @@ from qtpy.QtCore import QEvent
 from ...analysis.measure import Table
 from ...layers.classes import with_class_names
 from ...layers.features import put_measurements, table_of
-from ...layers.measuring import Gauge
+from ...layers.measuring import LayerMeasurer
 from ...layers.source import Source
 from ...layers.viewport import look_at
 from .layer_list import listen
@@ -35,7 +35,7 @@ class ObjectTable(Sheet):
         self._viewer = viewer
         self.layer: Labels | None = None
         self._source: Source | None = None
-        self._gauge: Gauge | None = None
+        self._measurer: LayerMeasurer | None = None
         self._state: object = None
         self._runner = Runner(self)
         self._runner.returned.connect(self._on_measured)
@@ -88,19 +88,19 @@ class ObjectTable(Sheet):
     def _measure(self) -> None:
         assert self.layer is not None
         try:
-            gauge = Gauge(self.layer, self._source)
+            measurer = LayerMeasurer(self.layer, self._source)
         except ValueError as error:
             self._clear(str(error))
             return
-        self._runner.call("Measuring", _measure_if_changed, gauge, self._state)
+        self._runner.call("Measuring", _measure_if_changed, measurer, self._state)
 
-    def _on_measured(self, outcome: tuple[object, Gauge, Table | None]) -> None:
+    def _on_measured(self, outcome: tuple[object, LayerMeasurer, Table | None]) -> None:
         assert self.layer is not None
-        self._state, gauge, table = outcome
+        self._state, measurer, table = outcome
         self.export_button.enabled = True
         if table is None:
             return
-        self._gauge, ObjectTable._writing = gauge, True
+        self._measurer, ObjectTable._writing = measurer, True
         try:
             put_measurements(self.layer, with_class_names(table, self.layer))
         finally:
@@ -109,16 +109,18 @@ class ObjectTable(Sheet):
         self.show_table(table_of(self.layer), message)
 
     def _go_to(self, index: Any) -> None:
-        if index.isValid() and self.layer is not None and self._gauge is not None:
+        if index.isValid() and self.layer is not None and self._measurer is not None:
             row = self.rows.order[index.row()]
             self.layer.selected_label = int(self.rows.table["label"][row])
-            look_at(self._viewer, self.layer, *self._gauge.whereabouts(row))
+            look_at(self._viewer, self.layer, *self._measurer.whereabouts(row))
 
 
-def _measure_if_changed(gauge: Gauge, earlier: object) -> tuple[object, Gauge, Table | None]:
+def _measure_if_changed(
+    measurer: LayerMeasurer, earlier: object
+) -> tuple[object, LayerMeasurer, Table | None]:
     state = None
-    if isinstance(gauge.labels, np.ndarray):
-        state = zlib.crc32(np.ascontiguousarray(gauge.labels).data)
+    if isinstance(measurer.labels, np.ndarray):
+        state = zlib.crc32(np.ascontiguousarray(measurer.labels).data)
         if state == earlier:
-            return state, gauge, None
-    return state, gauge, gauge.measure()
+            return state, measurer, None
+    return state, measurer, measurer.measure()

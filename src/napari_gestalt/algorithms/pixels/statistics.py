@@ -1,0 +1,44 @@
+"""What is measured once on a frame, and must then be the same in all of its tiles."""
+
+from dataclasses import dataclass
+
+from ...core.arrays import Floats
+from .normalize import Scaling
+
+
+@dataclass(frozen=True)
+class FrameStatistics:
+    """A stage measures the fields that it needs and finds None, and returns them filled in.
+
+    They are measured anew on each frame of a time-lapse, so that bleaching is followed.
+
+    Attributes
+    ----------
+    has_eosin : bool
+        Whether a stained image is pink between its nuclei.
+    colour_scalings : tuple of Scaling
+        The intensity scale of each colour, or of the stain, that a signal is made from.
+    margin : float
+        The value of the blank margin round the picture, or NaN if it has none.
+    signal_scalings : tuple of Scaling
+        A second scale, for a signal that is faint or has a margin; or none.
+    contrasts, noise : tuple of float, and float
+        A typical object's level over each estimate of the background, and the noise at that scale.
+    ridge_moments : tuple of float
+        The mean square and the mean cube of the height of ridges.
+    bins, stride : arrays, and int
+        The centres of the colour and texture histograms, and the step between sampled pixels.
+    """
+
+    has_eosin: bool | None = None
+    colour_scalings: tuple[Scaling, ...] | None = None
+    margin: float | None = None
+    signal_scalings: tuple[Scaling, ...] | None = None
+    contrasts: tuple[float, ...] | None = None
+    noise: float | None = None
+    ridge_moments: tuple[float, ...] | None = None
+    bins: tuple[Floats, ...] | None = None
+    stride: int | None = None
+
+
+UNMEASURED = FrameStatistics()
