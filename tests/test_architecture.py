@@ -7,6 +7,7 @@ import inspect
 import json
 import subprocess
 import sys
+from collections import Counter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -23,26 +24,27 @@ FILES = {
 }
 MODULES = [name.removesuffix(".__init__") for name in FILES]
 
-# Each part may import itself and the parts of lower rows. "__init__" is the public API.
-LAYERS = [
-    {"__main__"},
-    {"demo", "cli"},
-    {"widgets"},
-    {"batch"},
-    {"samples"},
-    {"__init__"},
-    {"files"},
-    {"clouds", "methods", "metrics"},
-    {"algorithms"},
-]
-HEIGHT = {part: height for height, row in enumerate(reversed(LAYERS)) for part in row}
-GUI = {"napari", "magicgui", "superqt", "qtpy", "PySide6", "PyQt5", "PyQt6", "vispy"}
+# Each part may import itself and the parts before it.
+PARTS = """
+    core metrics clouds samples files
+    algorithms algorithms.pixels algorithms.clustering algorithms.regions algorithms.merging
+    algorithms.graphs algorithms.cuts algorithms.objects
+    pipeline methods analysis __init__ workflow tiles batch
+    layers state state.editing widgets.controls widgets.annotate widgets demo cli __main__
+""".split()  # noqa: SIM905
+QT = {"magicgui", "superqt", "pyqtgraph", "qtpy", "PySide6", "PyQt5", "PyQt6"}
+GUI = QT | {"napari", "vispy"}
+MOST_MODULES = 16
 
 
 def part_of(name):
-    """The part that a dotted name is in. The public functions belong to "__init__"."""
-    part = [*name.split("."), "__init__"][1]
-    return part if (SOURCE / part).is_dir() or (SOURCE / f"{part}.py").exists() else "__init__"
+    """The folder or module that a dotted name is in. The public functions belong to "__init__"."""
+    words = name.split(".")[1:]
+    return next((it for it in (".".join(words[:2]), *words[:1]) if it in PARTS), "__init__")
+
+
+def before(part):
+    return [name for name in FILES if PARTS.index(part_of(name)) < PARTS.index(part)]
 
 
 def imports_of(name):
@@ -53,13 +55,6 @@ def imports_of(name):
         elif isinstance(node, ast.ImportFrom):
             origin = resolve_name("." * node.level + (node.module or ""), name.rpartition(".")[0])
             yield from (f"{origin}.{alias.name}" for alias in node.names)
-
-
-def is_core(name):
-    """Whether the public functions can load it. Of the files, they use only the reader."""
-    if part_of(name) == "files":
-        return ".files.images" in name
-    return HEIGHT[part_of(name)] <= HEIGHT["__init__"]
 
 
 def globals_used(code, namespace):
@@ -83,25 +78,39 @@ def in_new_process(script):
     return json.loads(done.stdout)
 
 
-def test_every_part_has_a_layer():
-    assert {part_of(name) for name in FILES} <= HEIGHT.keys()
+def test_every_part_is_listed_and_small():
+    assert [name for name in FILES if part_of(name) == "__init__"] == [f"{PACKAGE}.__init__"]
+    sizes = Counter(path.parent for path in FILES.values() if path.stem != "__init__")
+    assert [folder for folder, size in sizes.items() if size > MOST_MODULES] == []
 
 
-@pytest.mark.parametrize("name", FILES)
-def test_imports_run_one_way(name):
-    own = part_of(name)
-    used = {part_of(other) for other in imports_of(name) if other.split(".")[0] == PACKAGE}
-    assert [part for part in used - {own} if HEIGHT[part] >= HEIGHT[own]] == []
+def test_imports_run_one_way():
+    against = [
+        (name, other)
+        for name in FILES
+        for other in imports_of(name)
+        if other.startswith(f"{PACKAGE}.")
+        and PARTS.index(part_of(other)) > PARTS.index(part_of(name))
+    ]
+    assert against == []
 
 
-def test_the_core_never_imports_a_gui_or_dask():
+@pytest.mark.parametrize(
+    ("first", "libraries"), [("widgets.controls", QT), ("layers", GUI), ("tiles", {"dask"})]
+)
+def test_heavy_libraries_start_at_one_part(first, libraries):
     heavy = [
         (name, other)
-        for name in filter(is_core, FILES)
+        for name in before(first)
         for other in imports_of(name)
-        if other.split(".")[0] in GUI | {"dask"}
+        if other.split(".")[0] in libraries
     ]
-    assert heavy == []
+    # Labels are written with dask, where they come as a dask array.
+    assert [
+        it
+        for it in heavy
+        if not it[0].startswith((f"{PACKAGE}.files.labels", f"{PACKAGE}.files.pyramid"))
+    ] == []
 
 
 def test_a_first_result_loads_no_gui_or_dask():

@@ -41,7 +41,7 @@ class Tiles(Protocol):
 
 @dataclass(frozen=True)
 class Frame:
-    """One time point, as features. A 2D image is a volume of one plane.
+    """One time point, on a standard intensity scale. A 2D image is a volume of one plane.
 
     Attributes
     ----------
@@ -56,11 +56,11 @@ class Frame:
     unit : float
         The length of the finest axis's step in the user's unit.
     is_colour : bool
-        Whether the features are Lab.
+        Whether the values are Lab.
     noise : float
-        The standard deviation of pixel noise in the features, over all channels.
+        The standard deviation of pixel noise in the values, over all channels.
     channels, channel_noises : tuple
-        Outside colour: each feature's channel in the image, and its noise on a full scale.
+        Outside colour: which channel of the image each of `values` is, and its noise on a full scale.
     channel_count : int
         The image's channels, those without signal included.
     superpixels : (Z, Y, X) int32 or None

@@ -57,7 +57,7 @@ def _compile(compiled: Any, load_or_compile: Callable[[Any], T], types: tuple[An
             # Two processes that cache a kernel at once can file one's code under the other's types.
             if types in compiled.overloads:
                 return code
-        compiled.recompile()  # It empties the cache.
+        compiled.recompile()  # Recompiling discards the bad cache files.
         return load_or_compile(types)
 
 

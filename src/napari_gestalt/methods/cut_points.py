@@ -83,6 +83,6 @@ def _read(points: ArrayLike) -> Doubles:
         )
     if not np.isfinite(array).all():
         raise ValueError("points must be finite, but some are NaN or infinite.")
-    halves = array.astype(np.float64) / 2  # Their differences cannot overflow.
+    halves = array.astype(np.float64) / 2  # Halved, so that differences cannot overflow.
     halves -= halves.min(axis=0, initial=np.inf)
     return np.asarray(np.rint(halves / (halves.max(initial=0) or 1) * _STEPS))

@@ -28,7 +28,7 @@ from ..pipeline.report import Findings, Report
 from ..pipeline.stack import Spacing, Stack
 
 _WINDOWS = 16  # The reach in space is the width of one of this many equal parts of the frame.
-_SAME_MODE = 0.5  # In bandwidths.
+_SAME_MODE = 0.5  # Modes nearer than this many bandwidths are one.
 _WIDENING = 1.25
 
 

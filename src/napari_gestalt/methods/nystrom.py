@@ -22,9 +22,9 @@ from ..pipeline.oversegment import is_constant
 from ..pipeline.report import Findings, Report
 from ..pipeline.stack import Spacing, Stack
 
-# In spreads of the features.
+# The cosine kernel's lift and the Gaussian's sigma, in units of the values' spread.
 _HEIGHT, _SIGMA = 1.5, 1.0
-# From lower down, a wide background's noise would look like classes.
+# The least lift, in noise deviations. With less, a background's noise splits into classes.
 _NOISES = 20.0
 
 

@@ -17,7 +17,7 @@ from .oversegment import oversegment
 On = Literal["pixels", "superpixels"]
 
 _BLOCK = 2**18
-_LEAST_PIECE = 12  # Pixels.
+_LEAST_PIECE = 12  # A piece of fewer pixels joins a neighbour.
 
 
 class Points:

@@ -19,7 +19,7 @@ _COUNT_2D, _COUNT_3D = 1000, 3000
 _LEAST_STEP = 5.0  # Smaller superpixels have too few pixels for a histogram.
 _PER_PART = 8
 _COMPACTNESS = 10.0
-_HALVED_FROM = 20  # Halving narrower ones costs the merged regions 0.003 of covering.
+_HALVED_FROM = 20  # Superpixels at least this wide are found at half resolution.
 _IMAGE_IN_REGIONS = 3.0  # An image's area over the square of its typical region's diameter.
 _SUPERPIXELS_ACROSS = 6
 # The usual and the least pixels in a superpixel, and the least and the most superpixels.

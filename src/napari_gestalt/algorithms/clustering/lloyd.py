@@ -9,8 +9,8 @@ from .weighted_points import LEAST_PIXELS, Cloud
 _STARTS = 6
 _FIRST_ROUNDS, _MOST_ROUNDS = 10, 100
 _TRIALS = 3
-_SETTLED = 2e-4  # Of the full scale.
-_FAR = 0.4  # Of the full scale.
+_SETTLED = 2e-4  # Centres that move by less than this share of the full scale have converged.
+_FAR = 0.4  # A point this share of the full scale from every centre is an outlier.
 _MOST_OUTLYING = 16
 
 
@@ -53,7 +53,7 @@ def with_outlying(cloud: Cloud, centres: Floats) -> Floats:
     reach = max(_FAR * cloud.full_scale, cloud.noise_reach(4.5), usual)
     for _ in range(_MOST_OUTLYING):
         is_far = distances > reach**2
-        # Those near the farthest point: the mean of all could lie between two kinds of spot.
+        # Take the outliers near the farthest one, as the mean of all may lie between two kinds.
         farthest = cloud.points[:, distances.argmax()]
         group = is_far & (cloud.squared_distances(farthest[None]) < distances)
         if cloud.weights[group].sum() >= LEAST_PIXELS:

@@ -13,7 +13,7 @@ _BIN = 0.125
 _SETTLED = 1e-3
 _MOST_STEPS = 300
 _SHARE_OF_SPREAD = 0.35
-_NARROWEST = 0.1  # Of the full scale.
+_NARROWEST = 0.1  # The least bandwidth, as a share of the full scale.
 
 
 def sample_size(dimensions: int) -> int:

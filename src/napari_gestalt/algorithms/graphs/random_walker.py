@@ -8,7 +8,7 @@ from .ncut import Graph
 
 
 def random_walk(graph: Graph, prior_weights: Doubles, priors: Doubles) -> Doubles:
-    """Solve (L + diag(pulls)) x = pulls * wishes for each column of (N, K) `priors`.
+    """Solve (L + diag(w)) x = w p, for `prior_weights` w and each column p of (N, K) `priors`.
 
     x is the mean wish at the node where a walk ends, if it ends at each by that node's pull.
     """
@@ -23,7 +23,7 @@ def random_walk(graph: Graph, prior_weights: Doubles, priors: Doubles) -> Double
     )
     columns = []
     for prior in priors.T:
-        # Starting from the wishes keeps the hard-pulled nodes from dominating the tolerance.
+        # Starting from the priors keeps the seeded nodes from dominating the tolerance.
         start = prior / scale
         residual = prior_weights * prior * scale - system @ start
         step, _ = cg(system, residual, rtol=1e-4, maxiter=2000, callback=lambda _: checkpoint())

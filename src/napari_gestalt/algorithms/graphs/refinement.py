@@ -108,7 +108,7 @@ def _pass(
         if value < best * (1 - 1e-9):
             best, kept = value, made
         for entry in range(starts[node], starts[node + 1]):
-            other = neighbours[entry] + 0  # Widened, to be of the same type as `node`.
+            other = neighbours[entry] + 0  # Adding 0 makes it an int64, as `node` is.
             if keys[other] >= 0:
                 shift = -volumes[other] if side[other] else volumes[other]
                 change = degrees[other] - 2 * across[other]

@@ -102,7 +102,7 @@ def _padding(values: Array, noise: float) -> float:
             continue
         if np.count_nonzero(is_blank[..., 1:] != is_blank[..., :-1]) > 2.2 * rows:
             continue
-        # A picture lies clear of its margin, and has a level of its own for objects to rise from.
+        # A margin is well below the picture's own background. A clipped background is not.
         low, quartile, high = quantiles(np.abs(values[~is_blank][::7] - value), 0.02, 0.3, 0.995)
         if low > 2 * noise > 0 and quartile - low < (high - low) / 4:
             return float(value)

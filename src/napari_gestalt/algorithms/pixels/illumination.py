@@ -16,7 +16,7 @@ _LEAST_RANGE = 15.0
 _LEAST_FLAT_MISS = 2.0
 _FIT = 12.0  # How much nearer the background must lie to the surface than to a constant.
 _KEPT = 4.0
-_LEAST_OBJECT = 0.1  # Of the surface's range.
+_LEAST_OBJECT = 0.1  # An object's least contrast, as a share of the lighting's range.
 
 
 class _Fit(NamedTuple):
@@ -51,7 +51,7 @@ def level_lighting(frame: Frame, features: Floats) -> Floats:
         return features
     surface = (fit.surface - fit.surface[fit.kept].mean(axis=0)).T.astype(np.float32, order="C")
     levelled = features - np.stack([grid.enlarge(each.reshape(shape)) for each in surface])
-    # With nothing on it, the surface is itself the subject.
+    # If no object is left once the gradient is removed, the gradient was the picture: keep it.
     left = max(np.ptp(each if frame.inside is None else each[frame.inside]) for each in levelled)
     return levelled if left > _LEAST_OBJECT * unevenness + 4 * frame.noise else features
 

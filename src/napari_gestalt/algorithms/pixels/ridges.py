@@ -11,8 +11,8 @@ from .resample import CoarseGrid
 from .scale_space import scales
 
 _NOISE_FLOOR = 1.2  # Noise seldom bends this much, in deviations of what smoothing leaves of it.
-_LEAST_ENERGY = 0.01  # Of the square of that floor.
-_BACKGROUND, _NEIGHBOURHOOD = 8.0, 24.0  # In sigmas.
+_LEAST_ENERGY = 0.01  # Weaker ridges, as a share of the noise floor squared, are noise.
+_BACKGROUND, _NEIGHBOURHOOD = 8.0, 24.0  # How far the surroundings reach, in ridge sigmas.
 
 
 def ridge_scale(

@@ -21,8 +21,8 @@ from .tiling import places
 _BINS = 32
 _SAMPLES_PER_REGION = 48
 _SAMPLES_FOR_BINS = 2048
-_FINE, _COARSE, _WINDOW = 1.0, 2.0, 3.0  # Sigmas.
-_TEXTURE_WEIGHT = 5.0  # Puts rough about a third of the full scale from smooth.
+_FINE, _COARSE, _WINDOW = 1.0, 2.0, 3.0  # Gaussian sigmas, in pixels.
+_TEXTURE_WEIGHT = 5.0  # Rough and smooth areas then differ by a third of the full scale.
 
 
 def describe(
@@ -30,7 +30,7 @@ def describe(
 ) -> tuple[RegionGraph, FrameStatistics]:
     """The region graph with colour and texture histograms, in that order, and its statistics.
 
-    Its cues are the gradients of lightness and of chroma, and of lightness at a coarser scale.
+    Its `edge_sums` are the gradients of lightness and of chroma, and of lightness at a coarser scale.
     """
     features = extend_past_mask(frame.values, frame.inside, frame.spacing)
     fine, fine_light, coarse_light = _scales(frame, features)
@@ -98,7 +98,7 @@ def _lightness(frame: Frame, features: Floats) -> Floats:
 def _sample(frame: Frame, labels: Ints, count: int, stride: int) -> Longs:
     """Flat indices of evenly spread pixels, among which every region has at least one."""
     _, height, width = frame.full_shape or frame.shape
-    while gcd(stride, height * width) > 1:  # Or they would line up in columns.
+    while gcd(stride, height * width) > 1:  # A shared factor would sample only some columns.
         stride += 1
     if frame.full_shape is None:
         pixels = np.arange(0, labels.size, stride)

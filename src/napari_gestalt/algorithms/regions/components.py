@@ -363,7 +363,7 @@ def _join_nearest(
             stays[min(one, another)] = stays[one] | stays[another]
             parent[max(one, another)] = min(one, another)
         elif parent[i] == i:
-            stays[i] = True  # An island of the mask, if it was loose.
+            stays[i] = True  # With no neighbour to join, it is an island of the mask.
     for i in range(len(parent)):
         parent[i] = parent[np.uint32(parent[i])]
     kept = np.uint64(0)

@@ -43,7 +43,7 @@ class RegionGraph:
 
     @property
     def means(self) -> Doubles:
-        """(N, C) mean features."""
+        """(N, C) mean values."""
         return self.sums / self.sizes[:, None]
 
     @property
@@ -99,7 +99,7 @@ def region_graph(frame: Frame, labels: Ints, maps: Floats | None = None) -> Regi
     parts = in_chunks(borders_of, labels.shape[0] * labels.shape[1], 2 * labels.size)
     edges, into = distinct_edges(np.concatenate([edges for edges, _ in parts]))
     values = add_rows(np.concatenate([values for _, values in parts]), into, len(edges))
-    order = np.lexsort(edges.T[::-1])  # As a graph that is joined from tiles has them.
+    order = np.lexsort(edges.T[::-1])  # The same order as in a graph that is joined from tiles.
     return RegionGraph(sizes, sums, edges[order], values[order, 0], values[order, 1:].copy())
 
 
