@@ -85,7 +85,7 @@ def test_the_rehearsal_caches_the_stages_after_slic(tmp_path):
     command = [sys.executable, "-m", "napari_gestalt.workflow.precompile", "normalized_cut"]
     subprocess.check_call(command, env={**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)})
     cached = {path.name.partition(".")[0] for path in tmp_path.rglob("*.nbc")}
-    assert {"region_graph", "affinity", "moves"} <= cached
+    assert {"region_graph", "affinity", "refinement"} <= cached
     assert "slic" not in cached
 
 

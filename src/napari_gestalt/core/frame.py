@@ -60,7 +60,7 @@ class Frame:
     noise : float
         The standard deviation of pixel noise in the values, over all channels.
     channels, channel_noises : tuple
-        Outside colour: which channel of the image each of `values` is, and its noise on a full scale.
+        Outside colour: the image's channel for each of `values`, and its noise on a full scale.
     channel_count : int
         The image's channels, those without signal included.
     superpixels : (Z, Y, X) int32 or None

@@ -30,7 +30,7 @@ def describe(
 ) -> tuple[RegionGraph, FrameStatistics]:
     """The region graph with colour and texture histograms, in that order, and its statistics.
 
-    Its `edge_sums` are the gradients of lightness and of chroma, and of lightness at a coarser scale.
+    Its `edge_sums` are the gradients of lightness, of chroma, and of lightness at a coarser scale.
     """
     features = extend_past_mask(frame.values, frame.inside, frame.spacing)
     fine, fine_light, coarse_light = _scales(frame, features)
