@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 
-from napari_gestalt.workflow.steps import METHODS
+from napari_gestalt.workflow.steps import image_steps
 
 from . import harness
 
@@ -59,7 +59,7 @@ def seconds(script, name, cache):
 
 def functions():
     rows = []
-    for name in METHODS:
+    for name in image_steps():
         with tempfile.TemporaryDirectory() as cache:
             first, *later = (seconds(FUNCTION, name, cache)[0] for _ in range(4))
         rows.append([name, first, min(later)])

@@ -19,7 +19,7 @@ import psutil
 import tifffile
 from scipy import ndimage
 
-from napari_gestalt.workflow.steps import METHODS
+from napari_gestalt.workflow.steps import STEPS, image_steps
 
 from . import harness
 from .peers import peer_of
@@ -85,7 +85,7 @@ def repeated(work):
 
 
 def by_function(method, image, axes):
-    return repeated(partial(METHODS[method].function, image, axes=axes))
+    return repeated(partial(STEPS[method].function, image, axes=axes))
 
 
 def by_peer(method, image, axes):
@@ -183,7 +183,11 @@ def print_growth(small, large):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, choices in (("inputs", INPUTS), ("methods", METHODS), ("interfaces", INTERFACES)):
+    for name, choices in (
+        ("inputs", INPUTS),
+        ("methods", image_steps()),
+        ("interfaces", INTERFACES),
+    ):
         parser.add_argument(f"--{name}", nargs="+", choices=choices, default=list(choices))
     arguments = parser.parse_args()
     harness.print_machine("scikit-image", "scikit-learn", "fast-slic", "napari")

@@ -13,37 +13,28 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-if TYPE_CHECKING:
-    from .core.options import Option
-    from .workflow.settings import Settings
+from .core.options import Option, help_of, options_of
+from .workflow.steps import STEPS, image_steps
 
-# Reading the table of methods would import numba, which takes longer than help may.
-SUMMARIES = {
-    "superpixels": "Small, even regions that follow edges.",
-    "normalized_cut": "Many regions, by normalized cuts.",
-    "bipartition": "Two parts: background and foreground.",
-    "nystrom": "Spectral clusters, from a sample of the pixels.",
-    "dbscan": "One label for each object or region.",
-    "kmeans": "A given number of classes.",
-    "mean_shift": "As many classes as the values have modes.",
-    "watershed": "Basins between borders.",
-}
+if TYPE_CHECKING:
+    from .workflow.settings import Settings
 
 
 class _Methods(click.Group):
     """Builds a method's subcommand when it is asked for."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*SUMMARIES, *self.commands]
+        return [*image_steps(), *self.commands]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         name = cmd_name.replace("-", "_")
-        return _method_command(name) if name in SUMMARIES else self.commands.get(name)
+        return _method_command(name) if name in image_steps() else self.commands.get(name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         others = {name: command.get_short_help_str(60) for name, command in self.commands.items()}
+        steps = {name: step.summary for name, step in image_steps().items()}
         with formatter.section("Commands"):
-            formatter.write_dl(list((SUMMARIES | others).items()))
+            formatter.write_dl(list((steps | others).items()))
 
 
 @click.group("gestalt", cls=_Methods, context_settings={"help_option_names": ["-h", "--help"]})
@@ -128,7 +119,7 @@ class _Setting(click.Option):
         return extra
 
 
-def _parameter(option: "Option", text: str) -> click.Option:
+def _parameter(option: Option, text: str) -> click.Option:
     name = option.name.replace("_", "-")
     flags, kind = f"--{name}", None
     if option.kind is bool:
@@ -146,11 +137,9 @@ def _parameter(option: "Option", text: str) -> click.Option:
 
 def _method_command(name: str) -> click.Command:
     _load_methods()
-    from .core.options import help_of, options_of
     from .workflow.settings import Settings
-    from .workflow.steps import METHODS
 
-    function = METHODS[name].function
+    function = STEPS[name].function
     options, texts = options_of(function), help_of(function)
 
     def segment(**given: Any) -> None:
@@ -172,7 +161,7 @@ def run(settings: Path, **given: Any) -> None:
         saved = read_settings(settings)
     except ValueError as error:
         raise click.UsageError(str(error)) from None
-    if saved.method not in SUMMARIES:
+    if saved.method not in image_steps():
         raise click.UsageError(f"{settings.name}: {saved.method} needs more than an image.")
     if not given["spacing"]:
         for remark in saved.remarks:

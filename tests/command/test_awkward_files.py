@@ -18,7 +18,7 @@ from scipy import ndimage
 import napari_gestalt as gestalt
 from napari_gestalt import cli
 from napari_gestalt.files.labels import read_labels
-from napari_gestalt.workflow.steps import METHODS
+from napari_gestalt.workflow.steps import STEPS, image_steps
 
 Y, X = np.mgrid[:64, :80]
 DISCS = np.hypot(Y % 32 - 16, X % 40 - 20) < 9
@@ -147,7 +147,7 @@ def folder(tmp_path_factory):
 
 def faults(folder, method, ending, *flags):
     """The files whose labels or table differ from those of the function."""
-    expected = {row: METHODS[method].function(**ROWS[row][0]) for row in ROWS}
+    expected = {row: STEPS[method].function(**ROWS[row][0]) for row in ROWS}
     names = {row + it: row for row in ROWS for it in ROWS[row][1]}
     result = run(f"{method} -o out --csv --overlay", *flags, *(str(folder / it) for it in names))
     assert (len(result.stdout.splitlines()), result.stderr) == (len(names) + 1, "")
@@ -160,7 +160,7 @@ def faults(folder, method, ending, *flags):
             yield name
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", image_steps())
 def test_each_file_gives_the_labels_of_the_function(folder, method):
     assert list(faults(folder, method, ".labels.ome.tif")) == []
 
@@ -169,12 +169,12 @@ def test_each_file_gives_them_in_tiles_too(folder):
     assert list(faults(folder, "dbscan", ".labels.ome.zarr", "--tiled")) == []
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", image_steps())
 def test_three_unnamed_planes_need_axes(method):
     tifffile.imwrite("three.tif", STACK, photometric="minisblack")
     assert "give its axes" in run(f"{method} three.tif -o out", status=1).stderr
     run(f"{method} three.tif -o out --axes ZYX")
-    expected = METHODS[method].function(STACK, axes="ZYX")
+    expected = STEPS[method].function(STACK, axes="ZYX")
     assert np.array_equal(labels_in("three.labels.ome.tif"), expected)
 
 

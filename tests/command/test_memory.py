@@ -14,7 +14,7 @@ from PIL import Image
 from napari_gestalt.batch import job, outputs, workers
 from napari_gestalt.core.axes import Layout
 from napari_gestalt.workflow import memory
-from napari_gestalt.workflow.steps import METHODS
+from napari_gestalt.workflow.steps import STEPS, image_steps
 
 GIGABYTE = 10**9
 
@@ -76,9 +76,9 @@ def test_no_more_files_run_at_once_than_fit(monkeypatch):
     assert counts[0] == 3
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", image_steps())
 def test_the_estimate_is_near_what_the_method_takes(method):
-    function, image = METHODS[method].function, np.kron(IMAGE, np.ones((20, 20), np.uint16))
+    function, image = STEPS[method].function, np.kron(IMAGE, np.ones((20, 20), np.uint16))
     image += np.random.default_rng(0).integers(0, 4, image.shape, np.uint16)
     function(image[::10, ::10])
     tracemalloc.start()

@@ -11,12 +11,11 @@ from commands import COMMAND, IMAGE, labels_in, listed, run
 from synthetic import painted, patches
 
 import napari_gestalt as gestalt
-from napari_gestalt import cli
 from napari_gestalt.batch import job
 from napari_gestalt.core.options import options_of
 from napari_gestalt.files.labels import read_labels
 from napari_gestalt.workflow.settings import Settings, write_settings
-from napari_gestalt.workflow.steps import METHODS
+from napari_gestalt.workflow.steps import STEPS, image_steps
 
 
 def imported_by(line):
@@ -32,12 +31,12 @@ def test_help_is_light_and_a_run_loads_no_gui():
 
 
 def test_the_commands_are_the_table():
-    assert list(cli.SUMMARIES) == list(METHODS)
+    assert all(step.summary in run("--help").output for step in image_steps().values())
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", image_steps())
 def test_each_method_has_its_options_and_gives_its_labels(name):
-    function, text = METHODS[name].function, run(f"{name} --help").output
+    function, text = STEPS[name].function, run(f"{name} --help").output
     assert all(f"--{option.replace('_', '-')} " in text for option in options_of(function))
     expected = function(IMAGE)
     run(f"{name} in --output out")

@@ -1,7 +1,7 @@
 import pytest
 
 from napari_gestalt.workflow.settings import Settings, read_settings, write_settings
-from napari_gestalt.workflow.steps import FUNCTIONS
+from napari_gestalt.workflow.steps import STEPS
 
 VERSION_1 = """\
 format = 1
@@ -20,7 +20,7 @@ def saved(tmp_path, content):
     return tmp_path / "s.toml"
 
 
-@pytest.mark.parametrize("method", FUNCTIONS)
+@pytest.mark.parametrize("method", STEPS)
 def test_defaults_come_back(method, tmp_path):
     write_settings(tmp_path / "s.toml", Settings(method))
     assert read_settings(tmp_path / "s.toml").plain() == Settings(method).plain()

@@ -11,7 +11,7 @@ from scipy import ndimage
 from synthetic import assert_connected, assert_numbered
 
 import napari_gestalt as gestalt
-from napari_gestalt.workflow.steps import METHODS
+from napari_gestalt.workflow.steps import STEPS, image_steps
 
 Y, X = np.mgrid[:96, :120]
 DISCS = np.hypot(Y % 32 - 16, X % 40 - 20) < 9
@@ -20,9 +20,9 @@ SCENE = (SCENE + np.random.default_rng(0).normal(0, 3, DISCS.shape)).astype(np.u
 ONE_PIECE_EACH = {"superpixels", "dbscan", "watershed"}
 
 
-@pytest.fixture(params=METHODS, scope="module")
+@pytest.fixture(params=image_steps(), scope="module")
 def method(request):
-    return METHODS[request.param].function
+    return STEPS[request.param].function
 
 
 def found(labels, objects):

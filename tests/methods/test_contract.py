@@ -9,14 +9,14 @@ from synthetic import assert_numbered, blobs, painted, patches
 
 import napari_gestalt as gestalt
 from napari_gestalt.core.options import help_of, options_of
-from napari_gestalt.workflow.steps import METHODS
+from napari_gestalt.workflow.steps import STEPS, image_steps
 
 GREY = painted(patches((60, 80)))
 
 
-@pytest.fixture(params=METHODS, scope="module")
+@pytest.fixture(params=image_steps(), scope="module")
 def method(request):
-    return METHODS[request.param].function
+    return STEPS[request.param].function
 
 
 @settings(derandomize=True, deadline=None, max_examples=25)

@@ -1,12 +1,11 @@
 import threading
-from dataclasses import replace
 from functools import wraps
 
 import numpy as np
 import pytest
 
 from napari_gestalt.widgets import recovery
-from napari_gestalt.workflow.steps import METHODS
+from napari_gestalt.workflow.steps import STEPS
 
 FIRST_RUN_MS = 180_000  # The first run compiles.
 
@@ -74,15 +73,15 @@ def intercept(monkeypatch):
     """Call a hook, on the worker's thread, before each run of a panel's superpixels."""
 
     def install(hook):
-        method = METHODS["superpixels"]
+        original = STEPS["superpixels"].function
 
-        @wraps(method.function)
+        @wraps(original)
         def function(image, **arguments):
             if "axes" in arguments:  # Not the warm-up.
                 hook(arguments["report"].on_progress)
-            return method.function(image, **arguments)
+            return original(image, **arguments)
 
-        monkeypatch.setitem(METHODS, "superpixels", replace(method, function=function))
+        monkeypatch.setattr("napari_gestalt.superpixels", function)
 
     return install
 

@@ -14,7 +14,7 @@ from qtpy.QtWidgets import QLabel
 import napari_gestalt as gestalt
 from napari_gestalt import clouds, widgets
 from napari_gestalt.state.scores import Comparison
-from napari_gestalt.workflow.steps import METHODS
+from napari_gestalt.workflow.steps import image_steps
 
 NAME = "=1+1 <b>'\"&"
 Y, X = np.indices((32, 44))
@@ -109,7 +109,7 @@ def assert_name_is_text(widget):
 
 def test_every_method_with_the_panels_running_at_once(make, finish, given):
     kinds = "SuperpixelsPanel", "NormalizedCutPanel", "ObjectsPanel", "ClusterPanel"
-    panels, left = [make(getattr(widgets, kind), given.mask) for kind in kinds], set(METHODS)
+    panels, left = [make(getattr(widgets, kind), given.mask) for kind in kinds], set(image_steps())
     while panels := [panel for panel in panels if left & set(panel.forms)]:
         for panel in panels:
             panel.method.value = min(left & set(panel.forms))

@@ -14,7 +14,7 @@ from napari_gestalt.state.scores import (
     Comparison,
     differences,
 )
-from napari_gestalt.workflow.steps import METHODS
+from napari_gestalt.workflow.steps import image_steps
 
 
 @pytest.fixture
@@ -97,8 +97,8 @@ def test_every_method_runs_into_a_grid_with_its_time(viewer, open_panel, qtbot, 
         panel.count.value = str(count)
         panel.trying.run.native.click()
         qtbot.waitUntil(lambda: not panel.busy, timeout=300_000)
-        assert len(viewer.layers) == 2 + len(METHODS)
-        results = dict(zip(METHODS, panel.gallery.layers, strict=True))
+        assert len(viewer.layers) == 2 + len(image_steps())
+        results = dict(zip(image_steps(), panel.gallery.layers, strict=True))
         np.testing.assert_array_equal(results["kmeans"].data, gestalt.kmeans(discs, count=count))
     assert all(layer.visible and layer.name.startswith(name) for name, layer in results.items())
     assert (viewer.canvas.grid.enabled, reference.visible) == (True, False)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from ..workflow.memory import USE_TILES
 from ..workflow.settings import Settings
-from ..workflow.steps import TILED_METHODS
+from ..workflow.steps import tiled_steps
 
 State = Literal["segmented", "already done", "kept", "failed", "skipped"]
 
@@ -35,8 +35,8 @@ class Request:
     force: bool = False
 
     def __post_init__(self) -> None:
-        if self.tiled and self.settings.method not in TILED_METHODS:
-            raise ValueError(f"Only these work in tiles: {', '.join(TILED_METHODS)}.")
+        if self.tiled and self.settings.method not in tiled_steps():
+            raise ValueError(f"Only these work in tiles: {', '.join(tiled_steps())}.")
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Job:
     def is_tiled(self) -> bool:
         """Whether it takes the route through tiles to an OME-Zarr."""
         is_wanted = self.request.tiled or self.size > HUGE
-        return is_wanted and self.request.settings.method in TILED_METHODS
+        return is_wanted and self.request.settings.method in tiled_steps()
 
     @property
     def is_lazy(self) -> bool:

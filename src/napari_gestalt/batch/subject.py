@@ -16,7 +16,7 @@ from ..pipeline.report import Report
 from ..tiles.to_zarr import inputs_of
 from ..workflow.memory import check_memory
 from ..workflow.settings import Settings
-from ..workflow.steps import METHODS
+from ..workflow.steps import STEPS
 from .overlay import measure_in_blocks, write_overlay
 
 
@@ -66,7 +66,7 @@ class Subject:
         """The labels, in memory."""
         settings = self.settings
         check_memory(settings.method, self.layout, self.image.data.dtype.itemsize)
-        method = METHODS[settings.method].function
+        method = STEPS[settings.method].function
         return method(self.pixels, **settings.options, **inputs_of(settings), report=report)
 
     def labels_at(self, path: Path) -> Any:

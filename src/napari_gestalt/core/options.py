@@ -9,8 +9,6 @@ from numbers import Integral, Real
 from types import NoneType
 from typing import Annotated, Any, Literal, ParamSpec, TypeVar, get_args, get_origin
 
-import numpy as np
-
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -18,6 +16,7 @@ Count = Annotated[int | None, {"min": 1, "max": 100_000_000}]
 Size = Annotated[float | None, {"min": 1e-15, "max": 1e15}]
 
 _INPUTS = {"calibration", "superpixels", "axes", "spacing", "mask", "per_plane", "report"}
+_INPUTS |= {"unit", "channel_names", "time_step", "time_unit"}
 _SUPERPIXELS_DOC = """\
 superpixels : integer array, optional
     Any over-segmentation in the labels' shape, to use in place of the method's own. Each
@@ -63,7 +62,7 @@ class Option:
         """Raise a ValueError that names this option, unless it can take `value`."""
         if value is None and self.optional:
             return
-        is_switch = isinstance(value, bool | np.bool_)
+        is_switch = type(value).__name__ == "bool"  # numpy's too, without importing it.
         if self.choices:
             wanted = "one of " + ", ".join(map(repr, self.choices))
             fits = isinstance(value, str) and value in self.choices
@@ -79,6 +78,19 @@ class Option:
             )
         if not fits:
             raise ValueError(f"{self.name} must be {wanted}, not {value!r}.")
+
+
+@dataclass(frozen=True)
+class LevelOption:
+    """The option that says where a merge tree is cut, with its `title` and largest value.
+
+    `sign` is 1 if higher values merge more regions, and -1 if they split more.
+    """
+
+    option: str
+    title: str
+    sign: int
+    most: float
 
 
 @cache

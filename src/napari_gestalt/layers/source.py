@@ -11,7 +11,7 @@ from napari.layers import Image, Labels, Layer
 
 from ..core.arrays import Array, Bools
 from ..core.axes import Layout, rearrange
-from ..workflow.memory import needed_bytes, usable_bytes
+from ..workflow.memory import HEAVIEST, needed_bytes, usable_bytes
 from .layer_axes import guess_layer_axes, guess_level
 from .masks import labels_loader, mask_loader
 from .pixel_size import layer_spacing
@@ -19,7 +19,6 @@ from .placement import Grid, levels_of
 from .provenance import FILE_KEY, channel_name, title_of
 
 TOO_LARGE = "This image is too large for memory. Preview a part of it, or use a coarser level."
-_HEAVIEST = "dbscan"
 _VIEWER_BYTES = 4  # For each pixel of the labels, besides the method's own.
 _MOST_LAZY_BYTES = 8e9
 
@@ -150,7 +149,7 @@ class Source:
         channels = len(self.images) * prod(self.layout.shape_of("CS"))
         shape = self.layout.shape_of("TZYX")
         layout = Layout("CTZYX", (channels, *shape), self.layout.per_plane)
-        needed, most = needed_bytes(layout, _HEAVIEST) + _VIEWER_BYTES * prod(shape), usable_bytes()
+        needed, most = needed_bytes(layout, HEAVIEST) + _VIEWER_BYTES * prod(shape), usable_bytes()
         is_lazy = any(type(array) is not np.ndarray for array in self._arrays)
         return needed > (min(most, _MOST_LAZY_BYTES) if is_lazy else most)
 

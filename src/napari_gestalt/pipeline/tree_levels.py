@@ -11,23 +11,8 @@ from ..algorithms.merging.stable_labels import StableLabels
 from ..algorithms.regions.components import relabel
 from ..core.arrays import Doubles, Ints
 from ..core.axes import Layout, rearrange
+from ..core.options import LevelOption
 from .report import Findings
-
-
-@dataclass(frozen=True)
-class LevelOption:
-    """The option that chooses a method's level: its `sign` times a tree's height."""
-
-    option: str
-    title: str
-    sign: int
-    most: float
-
-
-DIALS = {
-    "dbscan": LevelOption("eps", "Eps", 1, 1e6),
-    "normalized_cut": LevelOption("limit", "Ncut limit", -1, 200.0),
-}
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ class Subject:
         run = self.outcome.run
         frame = Stack(**run.source.arguments()).frame(self.index)
         details = self.outcome.frames[self.index].details or Details()
-        if run.method.name not in ("normalized_cut", "bipartition"):
+        if not run.method.is_graph_cut:
             return Inspection(frame, details)
         count = run.options.get("count") or 2
         return Inspection(frame, details, run.options.get("superpixel_count"), count)

@@ -17,7 +17,7 @@ from ..layers.source import Source
 from ..pipeline.report import Report
 from ..widgets.controls.parts import short_number
 from ..widgets.controls.poller import Progress
-from ..workflow.steps import METHODS, Method
+from ..workflow.steps import StepKind, image_steps
 from .run import Outcome, Run
 from .warming import run_on_tiny_images, timed
 
@@ -34,10 +34,10 @@ class Trials:
 def run_every_method(source: Source, count: int | None, progress: Progress) -> Trials:
     """Run each with its defaults, and with `count` if it takes a number of regions."""
     arguments, trials = source.arguments(), Trials(source)
-    for number, method in enumerate(METHODS.values()):
+    for number, method in enumerate(image_steps().values()):
 
-        def tell(_: str, share: float, number: int = number, method: Method = method) -> None:
-            progress(f"Running {method.name}", (number + share) / len(METHODS))
+        def tell(_: str, share: float, number: int = number, method: StepKind = method) -> None:
+            progress(f"Running {method.name}", (number + share) / len(image_steps()))
 
         options: dict[str, Any] = {}
         if count and "count" in options_of(method.function) and not method.outlines:

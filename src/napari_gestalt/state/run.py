@@ -14,10 +14,10 @@ from ..layers.source import Source
 from ..pipeline.calibrate import Calibration, calibrate_stack
 from ..pipeline.report import Findings, Report
 from ..pipeline.stack import Stack
-from ..pipeline.tree_levels import DIALS, Levels
+from ..pipeline.tree_levels import Levels
 from ..widgets.controls.poller import Progress
 from ..widgets.controls.status import summary
-from ..workflow.steps import Method
+from ..workflow.steps import StepKind
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Run:
     A drawn region has a `context`, the larger part from which automatic choices are made.
     """
 
-    method: Method
+    method: StepKind
     source: Source
     options: dict[str, Any]
     is_preview: bool = False
@@ -40,7 +40,7 @@ class Run:
 
     def __call__(self, progress: Progress) -> tuple["Outcome", Ints, float]:
         """The outcome, its labels, and the seconds that they took."""
-        start, dial = time.perf_counter(), DIALS.get(self.method.name)
+        start, dial = time.perf_counter(), self.method.level_option
         report = Report(on_progress=progress, keep_details=dial is not None)
         arguments = self.source.arguments()
         options = self.options | self._calibration()

@@ -17,17 +17,16 @@ from ..methods.split import split
 from ..pipeline.report import Report
 from ..widgets.controls.poller import Job, Progress
 from ..workflow.precompile import precompile
-from ..workflow.steps import METHODS, Method
+from ..workflow.steps import STEPS, StepKind
 
 T = TypeVar("T")
-_SLOW_TO_COMPILE = ("normalized_cut", "dbscan")
 _warming: dict[str, Job] = {}
 
 
 def warm_up(name: str) -> None:
     """Compile a method's kernels while the user is still looking at its panel."""
     if name not in _warming:
-        _warming[name] = Job(partial(run_on_tiny_images, METHODS[name]))
+        _warming[name] = Job(partial(run_on_tiny_images, STEPS[name]))
 
 
 def stop_warming() -> None:
@@ -36,7 +35,7 @@ def stop_warming() -> None:
         job.cancel()
 
 
-def run_on_tiny_images(method: Method, progress: Progress) -> None:
+def run_on_tiny_images(method: StepKind, progress: Progress) -> None:
     """Compile the kernels that most images need."""
     import_module("pandas")  # Or napari imports it on the GUI thread, for its first Labels layer.
     precompile(method, report=Report(on_progress=progress))
@@ -45,7 +44,7 @@ def run_on_tiny_images(method: Method, progress: Progress) -> None:
 @cache
 def compile_ahead(name: str) -> None:
     """Give a method's later stages to another process, since numba compiles on one core."""
-    if name in _SLOW_TO_COMPILE and thread_count() > 1 and can_cache():
+    if STEPS[name].is_slow_to_compile and thread_count() > 1 and can_cache():
         command = [sys.executable, "-P", "-m", precompile.__module__, name]
         # It ends by itself. Should it fail, the run compiles what is missing.
         quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)

@@ -26,7 +26,7 @@ from ..layers.placement import Grid, levels_of
 from ..layers.provenance import METADATA_KEY, bind, channels_of, image_of, inputs_among, is_foreign
 from ..layers.source import Source, layer_layout
 from ..workflow.settings import Settings
-from ..workflow.steps import FUNCTIONS
+from ..workflow.steps import STEPS
 
 _LIST_EVENTS = {"inserted", "removed", "reordered", "name"}
 _IMAGE_EVENTS = {"data", "scale", "rotate", "shear", "affine", "units", "axis_labels"}
@@ -191,7 +191,7 @@ class Workspace:
         """`options`, with what the user corrected here. The rest is left to each image."""
         if self.image is None:
             return Settings(method, options)
-        (spacing, unit), declared = self.spacing, options_of(FUNCTIONS[method])
+        (spacing, unit), declared = self.spacing, options_of(STEPS[method].function)
         lengths = [name for name, value in options.items() if declared[name].is_length and value]
         is_corrected = self.choices.grid is not None
         if unit == "px" and not is_corrected:  # A scale with no unit means nothing to a file.

@@ -16,7 +16,7 @@ from ..core.frame import Frame
 from ..pipeline.report import Findings, Report
 from ..pipeline.schedule import each_frame
 from ..pipeline.stack import Recipe, Spacing, Stack, finite
-from ..workflow.steps import METHODS, TILED_METHODS
+from ..workflow.steps import STEPS, tiled_steps
 from .dask_tiles import DaskTiles
 from .windows import WINDOW
 
@@ -38,10 +38,10 @@ def segment_in_tiles(
     The labels are a dask array, which can be read for as long as the folder `scratch` is kept.
     Workers on other machines must see that folder under the same name.
     """
-    if method not in TILED_METHODS:
-        raise ValueError(f"{method} cannot work in tiles; these can: {', '.join(TILED_METHODS)}.")
+    if method not in tiled_steps():
+        raise ValueError(f"{method} cannot work in tiles; these can: {', '.join(tiled_steps())}.")
     stack = _TiledStack(image, axes, spacing, per_plane, Path(scratch).resolve(), window)
-    return METHODS[method].function(stack, **options, report=report)
+    return STEPS[method].function(stack, **options, report=report)
 
 
 class _TiledStack(Stack):

@@ -17,7 +17,7 @@ from ..state.run import Outcome, Run
 from ..state.script import script_for
 from ..state.warming import compile_ahead, stop_warming, warm_up
 from ..workflow.settings import Settings
-from ..workflow.steps import METHODS, Method
+from ..workflow.steps import STEPS, StepKind
 from .controls.closing import delete_when_closed
 from .controls.form import OptionsForm
 from .controls.inputs import InputControls
@@ -47,8 +47,8 @@ class MethodPanel(Container[Widget]):
         self._is_partial = False
         self.result: Labels | None = None
         self.inputs = InputControls(viewer)
-        self.forms = {name: OptionsForm(METHODS[name]) for name in methods}
-        self.method = drop_down([(METHODS[name].title, name) for name in methods])
+        self.forms = {name: OptionsForm(STEPS[name]) for name in methods}
+        self.method = drop_down([(STEPS[name].title, name) for name in methods])
         self.status = RunControls()
         self.slider = LevelSlider()
         self.inspector = Inspector(viewer)
@@ -61,7 +61,7 @@ class MethodPanel(Container[Widget]):
             script=lambda: script_for(self.method.value, self.inputs.source(), self.form.values()),
         )
 
-        tips = [f"{METHODS[name].title}: {_first_line(METHODS[name])}" for name in methods]
+        tips = [f"{STEPS[name].title}: {_first_line(STEPS[name])}" for name in methods]
         method_row = Row("Method", self.method, " ".join(tips))
         controls = column(
             self.inputs, method_row, *(form.native for form in self.forms.values()), self.settings
@@ -284,5 +284,5 @@ class MethodPanel(Container[Widget]):
                 form.take_back()  # The slider's value suits only what it was chosen on.
 
 
-def _first_line(method: Method) -> str:
+def _first_line(method: StepKind) -> str:
     return (method.function.__doc__ or "").partition("\n")[0]

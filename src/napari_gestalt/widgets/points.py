@@ -16,7 +16,7 @@ from ..layers.provenance import METADATA_KEY
 from ..methods.cut_points import cut_points
 from ..state.script import layer_source, script
 from ..workflow.settings import Settings
-from ..workflow.steps import Method
+from ..workflow.steps import STEPS
 from .controls.closing import delete_when_closed
 from .controls.form import OptionsForm
 from .controls.layer_list import changes_list, listed, named, offer
@@ -39,7 +39,7 @@ class CutPointsPanel(QWidget):
         self._made: WeakKeyDictionary[Points, tuple[Points, list[Any]]] = WeakKeyDictionary()
         self.result: Points | None = None
         self.points = drop_down([])
-        self.form = OptionsForm(Method(cut_points, "Cut points", ("count", "regularise")))
+        self.form = OptionsForm(STEPS["cut_points"])
         self.status = RunControls(tip="Cut the points into parts, where the viewer draws them.")
         row = Row("Points", self.points, "The layer to cut.")
         self.settings = SettingsMenu(

@@ -2,6 +2,7 @@
 
 from napari.components import ViewerModel
 
+from ..workflow.steps import panel_steps
 from .method_panel import MethodPanel
 
 
@@ -9,25 +10,25 @@ class SuperpixelsPanel(MethodPanel):
     """Small pieces that follow the image's edges."""
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
-        super().__init__(napari_viewer, ["superpixels"])
+        super().__init__(napari_viewer, panel_steps("superpixels"))
 
 
 class NormalizedCutPanel(MethodPanel):
     """Many regions, or foreground and background."""
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
-        super().__init__(napari_viewer, ["normalized_cut", "bipartition"])
+        super().__init__(napari_viewer, panel_steps("cuts"))
 
 
 class ObjectsPanel(MethodPanel):
     """One label for each object or region."""
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
-        super().__init__(napari_viewer, ["dbscan"])
+        super().__init__(napari_viewer, panel_steps("objects"))
 
 
 class ClusterPanel(MethodPanel):
     """Classes of like colour, and the watershed."""
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
-        super().__init__(napari_viewer, ["kmeans", "mean_shift", "nystrom", "watershed"])
+        super().__init__(napari_viewer, panel_steps("clusters"))

@@ -10,9 +10,10 @@ from pathlib import Path
 import psutil
 
 from ..core.axes import Layout
-from .steps import METHODS, TILED_METHODS
+from .steps import STEPS, image_steps, tiled_steps
 
-USE_TILES = f"use --tiled with one of {', '.join(TILED_METHODS)}"
+USE_TILES = f"use --tiled with one of {', '.join(tiled_steps())}"
+HEAVIEST = max(image_steps(), key=lambda name: STEPS[name].memory)
 
 _DECODING_BYTES = 6  # For each value of a picture, with the decoder's copies.
 _LABEL_BYTES = 4
@@ -29,7 +30,7 @@ def check_memory(method: str, layout: Layout, itemsize: int) -> None:
     ways = ["crop it"]
     if needed_bytes(replace(layout, per_plane=True), method, itemsize) <= usable:
         ways.append("add --per-plane")
-    ways.append("add --tiled" if method in TILED_METHODS else USE_TILES)
+    ways.append("add --tiled" if method in tiled_steps() else USE_TILES)
     raise ValueError(
         f"{method} needs about {-(-needed // 10**8) / 10:.1f} GB of memory for it, and can have "
         f"{usable // 10**8 / 10:.1f} GB: {', or '.join(ways)}."
@@ -47,7 +48,7 @@ def check_decodable(size: int) -> None:
 
 def needed_bytes(layout: Layout, method: str, itemsize: int = 2) -> int:
     """About the most memory that `method` takes, with one time point loaded and all labels kept."""
-    per_pixel, per_channel = METHODS[method].memory
+    per_pixel, per_channel = STEPS[method].memory
     times, channels = prod(layout.shape_of("T")), prod(layout.shape_of("CS"))
     pixels = prod(layout.shape_of("ZYX"))
     per_pixel += _MASK_BYTES * (itemsize > 2)

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from ..methods.cut_graph import cut_graph
-from .steps import METHODS, Method
+from .steps import STEPS, StepKind
 
 _SIDE, _CELL = 48, 4
 
 
-def precompile(method: Method, **arguments: Any) -> None:
+def precompile(method: StepKind, **arguments: Any) -> None:
     """Run `method` on a colour image and on a 16-bit grey one."""
     colour = np.random.default_rng(0).integers(60, size=(_SIDE, _SIDE, 3), dtype=np.uint8)
     colour[12:36, 12:36] += 150
@@ -24,10 +24,10 @@ def precompile(method: Method, **arguments: Any) -> None:
 
 
 def _precompile_later_stages(name: str) -> None:
-    if name == "normalized_cut":  # Its last stage first, or the other process would catch up.
+    if STEPS[name].is_graph_cut:  # Its last stage first, or the other process would catch up.
         cut_graph(np.eye(_SIDE, k=1) + np.eye(_SIDE, k=-1))
     rows, columns = np.indices((_SIDE, _SIDE), np.int32) // _CELL
-    precompile(METHODS[name], superpixels=1 + rows * _SIDE + columns)
+    precompile(STEPS[name], superpixels=1 + rows * _SIDE + columns)
 
 
 if __name__ == "__main__":

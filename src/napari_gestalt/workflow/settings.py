@@ -13,7 +13,7 @@ import tomli_w
 from ..core.options import Option, options_of
 from ..core.units import MICROMETRES, convert, length_unit
 from ..files.replacing import StrPath, replacing
-from .steps import FUNCTIONS
+from .steps import STEPS
 
 FORMAT = 1
 _MOST_BYTES = 1_000_000
@@ -40,8 +40,8 @@ class Settings:
     unit: str | None = None
 
     def __post_init__(self) -> None:
-        _check_known("method", self.method, FUNCTIONS)
-        declared = options_of(FUNCTIONS[self.method])
+        _check_known("method", self.method, STEPS)
+        declared = options_of(STEPS[self.method].function)
         for name, value in self.options.items():
             _check_known(f"option of {self.method}", name, declared)
             declared[name].check(value)
@@ -102,7 +102,7 @@ class Settings:
         self, spacing: Sequence[float | None] | None, unit: str | None, pixel: float
     ) -> "Settings":
         """With `spacing`, and lengths in its `unit`, in which a pixel is `pixel` wide."""
-        declared, options = options_of(FUNCTIONS[self.method]), dict(self.options)
+        declared, options = options_of(STEPS[self.method].function), dict(self.options)
         for name, value in self.options.items():
             if not (self.unit and value and declared[name].is_length):
                 continue
@@ -120,7 +120,7 @@ class Settings:
 
     def plain(self) -> dict[str, Any]:
         """Plain values with every default filled in, which are equal for equal settings."""
-        declared = options_of(FUNCTIONS[self.method])
+        declared = options_of(STEPS[self.method].function)
         values = {name: self.options.get(name, option.default) for name, option in declared.items()}
         return {
             "method": self.method,
@@ -172,8 +172,8 @@ def _parse(values: dict[str, Any]) -> Settings:
         )
         raise ValueError(f'it needs a method, such as method = "dbscan".{near}')
     method = values.pop("method")
-    _check_known("method", method, FUNCTIONS)
-    declared, inputs = options_of(FUNCTIONS[method]), ("axes", "spacing", "unit", "per_plane")
+    _check_known("method", method, STEPS)
+    declared, inputs = options_of(STEPS[method].function), ("axes", "spacing", "unit", "per_plane")
     for key in values:
         _check_known(f"key for {method}", key, [*declared, *inputs])
     given = {name: values.pop(name) for name in inputs if name in values}

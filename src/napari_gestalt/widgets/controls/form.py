@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QAbstractSpinBox
 
 from ...core.options import Option, help_of, options_of
 from ...core.units import MICROMETRES, convert
-from ...workflow.steps import Method
+from ...workflow.steps import StepKind
 from .parts import Fold, Row, column, drop_down, parse_number
 
 _AUTO = "auto"
@@ -19,7 +19,7 @@ _DECIMALS = 3
 class OptionsForm:
     """The method's basic options, then the rest folded away. `controls` holds them by name."""
 
-    def __init__(self, method: Method) -> None:
+    def __init__(self, method: StepKind) -> None:
         self.method = method
         self._options = options_of(method.function)
         self._unit: tuple[str, float] | None = None
