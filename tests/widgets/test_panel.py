@@ -12,7 +12,7 @@ from qtpy.QtCore import Qt
 
 import napari_gestalt as gestalt
 from napari_gestalt.state import warming
-from napari_gestalt.widgets.controls.poller import COMPILING
+from napari_gestalt.state.background import COMPILING
 
 WIDGETS = ["Superpixels", "Normalized cut", "Objects (DBSCAN)", "Cluster", "Cut points"]
 

@@ -17,7 +17,7 @@ from ..layers.source import Source
 from ..pipeline.inspection import Histogram, Inspection, distance_histogram, mean_colours
 from ..pipeline.report import Details
 from ..pipeline.stack import Stack
-from .run import Outcome
+from .run import RunResult
 
 
 class View(NamedTuple):
@@ -66,7 +66,7 @@ class ViewLayers:
 class Subject:
     """The frame at `index` of an outcome, which is `part` of its source."""
 
-    outcome: Outcome
+    outcome: RunResult
     index: int
     part: Source
 

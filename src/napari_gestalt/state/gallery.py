@@ -15,11 +15,11 @@ from ..layers.provenance import METADATA_KEY
 from ..layers.results import seal, show_labels
 from ..layers.source import Source
 from ..pipeline.report import Report
-from ..widgets.controls.parts import short_number
-from ..widgets.controls.poller import Progress
 from ..workflow.steps import StepKind, image_steps
-from .run import Outcome, Run
+from .background import Progress
+from .run import Run, RunResult
 from .warming import run_on_tiny_images, timed
+from .wording import short_number
 
 
 @dataclass
@@ -27,7 +27,7 @@ class Trials:
     """Each method's outcome, labels and seconds, and a sentence for each that refused."""
 
     source: Source
-    results: list[tuple[Outcome, Ints, float]] = field(default_factory=list)
+    results: list[tuple[RunResult, Ints, float]] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
 
 
@@ -49,7 +49,7 @@ def run_every_method(source: Source, count: int | None, progress: Progress) -> T
         except ValueError as error:
             trials.refusals.append(f"{method.name}: {error}")
         else:
-            outcome = Outcome(Run(method, source, options), report.frames, None)
+            outcome = RunResult(Run(method, source, options), report.frames, None)
             trials.results.append((outcome, labels, seconds))
     return trials
 

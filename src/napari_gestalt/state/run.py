@@ -15,9 +15,9 @@ from ..pipeline.calibrate import Calibration, calibrate_stack
 from ..pipeline.report import Findings, Report
 from ..pipeline.stack import Stack
 from ..pipeline.tree_levels import Levels
-from ..widgets.controls.poller import Progress
-from ..widgets.controls.status import summary
 from ..workflow.steps import StepKind
+from .background import Progress
+from .wording import summary
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Run:
         """Names the layer. Runs of one kind on one image share a layer."""
         return self.method.title.lower() + " preview" * self.is_preview
 
-    def __call__(self, progress: Progress) -> tuple["Outcome", Ints, float]:
+    def __call__(self, progress: Progress) -> tuple["RunResult", Ints, float]:
         """The outcome, its labels, and the seconds that they took."""
         start, dial = time.perf_counter(), self.method.level_option
         report = Report(on_progress=progress, keep_details=dial is not None)
@@ -49,7 +49,7 @@ class Run:
         levels = None
         if dial and any(each.details and each.details.tree for each in report.frames):
             levels = Levels(dial, self.source.layout, labels, report.frames)
-        return Outcome(self, report.frames, levels), labels, time.perf_counter() - start
+        return RunResult(self, report.frames, levels), labels, time.perf_counter() - start
 
     def _calibration(self) -> dict[str, Any]:
         """The argument by which a drawn region is segmented as its context would be."""
@@ -61,14 +61,14 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunResult:
     """What a run found, at its own level or at another of its `levels`."""
 
     run: Run
     frames: list[Findings]
     levels: Levels | None
 
-    def at(self, level: int) -> "Outcome":
+    def at(self, level: int) -> "RunResult":
         """The outcome of a run with the options that give `level`."""
         assert self.levels is not None
         option, value = self.levels.dial.option, self.levels.value(level)
@@ -77,7 +77,7 @@ class Outcome:
             for frame, count in zip(self.frames, self.levels.counts(level), strict=True)
         ]
         options = {**self.run.options, "count": None, option: value}
-        return Outcome(replace(self.run, options=options), frames, self.levels)
+        return RunResult(replace(self.run, options=options), frames, self.levels)
 
     def summary(self) -> str:
         """What was found, in a few words."""

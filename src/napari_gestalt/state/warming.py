@@ -15,24 +15,24 @@ from numba.core import event
 from ..core.kernels import can_cache, thread_count
 from ..methods.split import split
 from ..pipeline.report import Report
-from ..widgets.controls.poller import Job, Progress
 from ..workflow.precompile import precompile
 from ..workflow.steps import STEPS, StepKind
+from .background import Progress, Task
 
 T = TypeVar("T")
-_warming: dict[str, Job] = {}
+_warming: dict[str, Task] = {}
 
 
 def warm_up(name: str) -> None:
     """Compile a method's kernels while the user is still looking at its panel."""
     if name not in _warming:
-        _warming[name] = Job(partial(run_on_tiny_images, STEPS[name]))
+        _warming[name] = Task(partial(run_on_tiny_images, STEPS[name]))
 
 
 def stop_warming() -> None:
     """Call this before a run. numba compiles one kernel at a time, and the run needs only some."""
-    for job in _warming.values():
-        job.cancel()
+    for task in _warming.values():
+        task.cancel()
 
 
 def run_on_tiny_images(method: StepKind, progress: Progress) -> None:
@@ -64,7 +64,7 @@ def timed(work: Callable[[], T]) -> tuple[T, float]:
 
 
 @cache
-def warm_up_split() -> Job:
+def warm_up_split() -> Task:
     """Compile what a split needs, in 2D and 3D, with and without guides."""
 
     def work(_: Progress) -> None:
@@ -77,4 +77,4 @@ def warm_up_split() -> Job:
             split(image, labels, 1)
             split(image, labels, 1, guides=guides)
 
-    return Job(work)
+    return Task(work)

@@ -12,6 +12,7 @@ from qtpy.QtWidgets import QWidget
 
 from ..analysis.measure import Table
 from ..layers.provenance import METADATA_KEY
+from ..state.background import Progress
 from ..state.diagnostics import View, ViewLayers
 from ..state.gallery import Gallery, Trials, run_every_method
 from ..state.scores import Comparison
@@ -20,7 +21,7 @@ from .controls.form import optional_number
 from .controls.inputs import InputControls
 from .controls.layer_list import listed, named
 from .controls.parts import CheckList, Row, Scroller, column, heading, show_below
-from .controls.poller import Progress, Runner
+from .controls.poller import Runner
 from .controls.sheet import Sheet
 from .controls.status import RunControls
 

@@ -13,7 +13,8 @@ from ..core.arrays import Ints
 from ..core.axes import rearrange
 from ..layers.results import last_result, seal
 from ..layers.viewport import current, drawn_region, surroundings
-from ..state.run import Outcome, Run
+from ..state.background import COMPILING
+from ..state.run import Run, RunResult
 from ..state.script import script_for
 from ..state.warming import compile_ahead, stop_warming, warm_up
 from ..workflow.settings import Settings
@@ -23,7 +24,7 @@ from .controls.form import OptionsForm
 from .controls.inputs import InputControls
 from .controls.inspector import Inspector
 from .controls.parts import Row, Scroller, column, drop_down
-from .controls.poller import COMPILING, Runner
+from .controls.poller import Runner
 from .controls.settings_menu import SettingsMenu
 from .controls.slider import LevelSlider
 from .controls.status import RunControls
@@ -43,7 +44,7 @@ class MethodPanel(Container[Widget]):
         super().__init__(labels=False)
         self._viewer = viewer
         self._run: Run | None = None
-        self._outcome: Outcome | None = None
+        self._outcome: RunResult | None = None
         self._is_partial = False
         self.result: Labels | None = None
         self.inputs = InputControls(viewer)
@@ -201,7 +202,7 @@ class MethodPanel(Container[Widget]):
         self.previews["plane"].setVisible("Z" in axes)
         self.previews["frame"].setVisible("T" in axes)
 
-    def _on_returned(self, result: tuple[Outcome, Ints, float]) -> None:
+    def _on_returned(self, result: tuple[RunResult, Ints, float]) -> None:
         self._run = None
         outcome, labels, seconds = result
         if (layer := self._show(outcome, labels, f", in {seconds:.2f} s.")) is None:
@@ -212,7 +213,7 @@ class MethodPanel(Container[Widget]):
             if (preview := last_result(self._viewer, outcome.run.source.image, kind)) is not None:
                 preview.visible = False
 
-    def _show(self, outcome: Outcome, labels: Ints, ending: str) -> Labels | None:
+    def _show(self, outcome: RunResult, labels: Ints, ending: str) -> Labels | None:
         try:
             layer, kept = outcome.show(self._viewer, labels)
         except ValueError as error:
@@ -223,14 +224,14 @@ class MethodPanel(Container[Widget]):
             self.status.show_outcome(outcome.summary() + ending + note)
         return layer
 
-    def _set_outcome(self, outcome: Outcome | None, layer: Labels | None) -> None:
+    def _set_outcome(self, outcome: RunResult | None, layer: Labels | None) -> None:
         self._outcome, self.result, self._is_partial = outcome, layer, False
         self.slider.offer(outcome.levels if outcome else None)
         self.inspector.follow(outcome, layer)
         if outcome is not None:
             self._describe_level(outcome)
 
-    def _describe_level(self, outcome: Outcome) -> None:
+    def _describe_level(self, outcome: RunResult) -> None:
         if (levels := outcome.levels) is None:
             return
         options = outcome.run.options
@@ -259,7 +260,7 @@ class MethodPanel(Container[Widget]):
         chosen = {name: options[name] for name in ("count", levels.dial.option) if name in options}
         self.forms[outcome.run.method.name].lend(chosen)
 
-    def _paint_frame_in_view(self, outcome: Outcome, level: int | None) -> None:
+    def _paint_frame_in_view(self, outcome: RunResult, level: int | None) -> None:
         assert self.result is not None
         assert outcome.levels is not None
         source = outcome.run.source

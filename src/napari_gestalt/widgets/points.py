@@ -15,12 +15,13 @@ from ..layers.placement import Grid
 from ..layers.provenance import METADATA_KEY
 from ..methods.cut_points import cut_points
 from ..state.script import layer_source, script
+from ..state.wording import counted
 from ..workflow.settings import Settings
 from ..workflow.steps import STEPS
 from .controls.closing import delete_when_closed
 from .controls.form import OptionsForm
 from .controls.layer_list import changes_list, listed, named, offer
-from .controls.parts import Row, column, counted, drop_down
+from .controls.parts import Row, column, drop_down
 from .controls.poller import Runner
 from .controls.settings_menu import SettingsMenu
 from .controls.status import RunControls

@@ -1,4 +1,4 @@
-"""The mouse, borrowed from napari for one layer and given back."""
+"""Sends the mouse's drags on one layer to an Annotate tool, in place of napari's panning."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -22,7 +22,7 @@ _CLICK_SLACK = 4  # In pixels of the screen.
 class Pointer:
     """Feeds a tool with the mouse's path. `aim` gives the target as it is now, or None.
 
-    `level` is the size of the pieces that the brush fills.
+    `level` is the size of the superpixels that the brush fills.
     """
 
     def __init__(
@@ -53,10 +53,11 @@ class Pointer:
         ):
             callbacks.append(callback)
             undo.callback(callbacks.remove, callback)
-        # Two quick clicks would zoom in.
+        # napari would zoom in at two quick clicks of a tool. Other plugins' callbacks stay.
         doubles = self._viewer.mouse_double_click_callbacks
-        undo.callback(doubles.extend, list(doubles))
-        doubles.clear()
+        for zoom in [it for it in doubles if getattr(it, "__module__", "").startswith("napari.")]:
+            undo.callback(doubles.insert, doubles.index(zoom), zoom)
+            doubles.remove(zoom)
 
         def pan(_: Labels) -> Iterator[None]:
             self._is_panning = layer.mouse_pan = True

@@ -9,7 +9,7 @@ from ...state.editing.brush import BrushLevels
 from ...state.editing.overlays import Highlight
 from ...state.editing.picking import Piece, leaving_part, object_at
 from ...state.editing.target import Pixels, Target
-from ..controls.parts import counted
+from ...state.wording import counted
 from .backlog import Slow
 from .editor import Editor
 from .prepared import Prepared

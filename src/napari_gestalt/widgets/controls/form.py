@@ -9,8 +9,9 @@ from qtpy.QtWidgets import QAbstractSpinBox
 
 from ...core.options import Option, help_of, options_of
 from ...core.units import MICROMETRES, convert
+from ...state.wording import parse_number
 from ...workflow.steps import StepKind
-from .parts import Fold, Row, column, drop_down, parse_number
+from .parts import Fold, Row, column, drop_down
 
 _AUTO = "auto"
 _DECIMALS = 3

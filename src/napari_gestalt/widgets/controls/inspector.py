@@ -12,7 +12,7 @@ from qtpy.QtWidgets import QPushButton, QWidget
 from ...core.axes import rearrange
 from ...layers.viewport import current
 from ...state.diagnostics import Subject, ViewLayers
-from ...state.run import Outcome
+from ...state.run import RunResult
 from .closing import is_open
 from .object_table import ObjectTable
 from .parts import Fold, column, in_pairs, set_tip, show_below, text_label
@@ -35,7 +35,7 @@ class Inspector(QWidget):
     def __init__(self, viewer: ViewerModel) -> None:
         super().__init__()
         self._viewer = viewer
-        self._outcome: Outcome | None = None
+        self._outcome: RunResult | None = None
         self._layer: Labels | None = None
         self._subject: Subject | None = None
         self._layers = ViewLayers(viewer)
@@ -60,7 +60,7 @@ class Inspector(QWidget):
         """Whether a layer or the plots are awaited."""
         return self._runner.busy
 
-    def follow(self, outcome: Outcome | None, layer: Labels | None) -> None:
+    def follow(self, outcome: RunResult | None, layer: Labels | None) -> None:
         """Inspect this result from now on. It may be another level of the last one."""
         before, self._outcome, self._layer = self._outcome, outcome, layer
         self.setVisible(outcome is not None)
@@ -103,7 +103,7 @@ class Inspector(QWidget):
             return
         self._runner.call("Working", work)
 
-    def _in_view(self, outcome: Outcome) -> Subject:
+    def _in_view(self, outcome: RunResult) -> Subject:
         source = outcome.run.source
         box = current(self._viewer, source, "TZ" if source.layout.per_plane else "T")
         time, plane = (box[axis].start if axis in box else 0 for axis in "TZ")

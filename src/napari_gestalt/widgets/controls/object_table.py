@@ -15,8 +15,8 @@ from ...layers.features import put_measurements, table_of
 from ...layers.measuring import LayerMeasurer
 from ...layers.source import Source
 from ...layers.viewport import look_at
+from ...state.wording import counted
 from .layer_list import listen
-from .parts import counted
 from .poller import Runner, countdown
 from .sheet import Sheet
 

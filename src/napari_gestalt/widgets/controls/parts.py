@@ -99,25 +99,6 @@ def show_below(viewer: Any, widget: QWidget, name: str) -> None:
     widget.show()
 
 
-def parse_number(text: str, kind: type, name: str) -> Any:
-    """`text` as an int or a float, or a ValueError about the control called `name`."""
-    try:
-        return kind(text)
-    except ValueError:
-        wanted = "a whole number" if kind is int else "a number such as 2.5"
-        raise ValueError(f"{name} needs {wanted}, not “{text}”.") from None
-
-
-def short_number(value: float, digits: int = 3) -> str:
-    """`value` to some significant digits, but with no exponent for mere thousands."""
-    return f"{value:,.0f}" if 10**digits - 1 <= abs(value) < 1e12 else f"{value:.{digits}g}"
-
-
-def counted(count: int, noun: str) -> str:
-    """Such as "1 object" or "1,200 objects"."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 class Row(QWidget):
     """A control with its name and tooltip. All rows line up, whatever holds them."""
 

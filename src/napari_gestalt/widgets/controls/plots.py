@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QHBoxLayout, QWidget
 
 from ...core.arrays import Array, Doubles
 from ...pipeline.inspection import Histogram
-from .parts import short_number
+from ...state.wording import short_number
 
 # Both stand out on light and on dark.
 _CURVE, _MARK = QColor("#2f8fdd"), QColor("#e0700f")

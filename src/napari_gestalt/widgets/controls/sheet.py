@@ -9,7 +9,8 @@ from qtpy.QtWidgets import QFileDialog, QTableView, QWidget
 
 from ...analysis.measure import Table
 from ...files.tables import write_csv
-from .parts import beside, column, short_number, text_label
+from ...state.wording import short_number
+from .parts import beside, column, text_label
 from .poller import Runner
 
 

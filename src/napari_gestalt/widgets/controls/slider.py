@@ -6,7 +6,8 @@ from qtpy.QtCore import Qt, Signal  # type: ignore[attr-defined]
 from qtpy.QtWidgets import QSlider, QWidget
 
 from ...pipeline.tree_levels import Levels
-from .parts import beside, column, counted, set_tip, short_number, text_label
+from ...state.wording import counted, short_number
+from .parts import beside, column, set_tip, text_label
 
 _TRAVEL = 1_000_000
 _LEVELS_A_PAGE = 10

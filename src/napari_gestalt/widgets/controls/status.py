@@ -1,14 +1,10 @@
 """The Run, Preview and Cancel buttons, the progress bar, and the line that says how a run went."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
-
 from magicgui.widgets import PushButton
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QLabel, QMenu, QProgressBar
 
-from ...pipeline.report import Findings
-from .parts import beside, column, short_number
+from .parts import beside, column
 from .poller import Runner
 
 _ERROR_STYLE = "border-left: 3px solid #e5484d; padding-left: 4px;"
@@ -92,30 +88,3 @@ class RunControls:
         self.run.enabled, self.cancel.enabled = not busy, busy
         self.preview.enabled = not busy
         self.bar.setVisible(busy)
-
-
-def summary(frames: Sequence[Findings], unit: str, per_plane: bool = False) -> str:
-    """What was found, such as "12 labels, bright objects, size 11 µm". Frames give a range."""
-
-    def found(name: str) -> list[Any]:
-        return [value for frame in frames if (value := getattr(frame, name)) is not None]
-
-    def span(name: str, text: Callable[[Any], str] = short_number) -> str:
-        low, high = text(min(found(name))), text(max(found(name)))
-        return low if low == high else f"{low} to {high}"
-
-    counts = span("count", "{:,}".format)
-    each = (" a plane" if per_plane else " a frame") * (len(frames) > 1)
-    parts = [f"{counts} label{'s' * (counts != '1')}{each}"]
-    if kinds := dict.fromkeys(found("look_for")):
-        parts.append(" or ".join(kinds).replace("_", " "))
-    texts = {
-        "size": f"size {{}} {unit}",
-        "ncut": "Ncut {}",
-        "eps": "Eps {}",
-        "bandwidth": "bandwidth {}",
-    }
-    for name, text in texts.items():
-        if found(name):
-            parts.append(text.format(span(name)))
-    return ", ".join(parts)

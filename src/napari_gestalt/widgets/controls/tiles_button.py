@@ -15,10 +15,11 @@ from ...layers.provenance import METADATA_KEY, bind
 from ...layers.saving import geometry_of
 from ...layers.source import TOO_LARGE
 from ...pipeline.report import Report
-from ...state.run import Outcome, Run
+from ...state.background import Progress
+from ...state.run import Run, RunResult
 from ...tiles.to_zarr import segment_to_zarr
 from ...workflow.settings import Settings
-from .poller import Progress, Runner
+from .poller import Runner
 from .status import RunControls
 
 _ENDING = ".ome.zarr"
@@ -77,7 +78,7 @@ class TilesButton(QPushButton):
         )[0]:
             self.start(path.removesuffix(".zarr").removesuffix(".ome") + _ENDING)
 
-    def _on_returned(self, result: tuple[Outcome, LabelsFile, Path]) -> None:
+    def _on_returned(self, result: tuple[RunResult, LabelsFile, Path]) -> None:
         outcome, file, path = result
         try:
             grid = outcome.run.source.grid().last(len(file.axes))
@@ -97,12 +98,12 @@ class TilesButton(QPushButton):
 
 def _segment(
     run: Run, path: Path, saved: dict[str, Any], progress: Progress
-) -> tuple[Outcome, LabelsFile, Path]:
+) -> tuple[RunResult, LabelsFile, Path]:
     source, report = run.source, Report(on_progress=progress)
     settings = Settings(
         run.method.name, run.options, source.axes, source.spacing, source.layout.per_plane
     )
-    outcome = Outcome(run, [], None)
+    outcome = RunResult(run, [], None)
     segment_to_zarr(
         source.pixels(),
         settings,
