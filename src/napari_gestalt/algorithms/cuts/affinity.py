@@ -6,18 +6,18 @@ from ...core.arrays import Doubles, Floats, Ints, Longs
 from ...core.frame import Frame
 from ...core.kernels import in_chunks, kernel
 from ..graphs.ncut import Graph, graph_of_edges
+from ..merging.log_linear import by_name
 from ..merging.merge_tree import MergeTree
 from ..merging.region_distance import RegionDistance
 from ..merging.rounds import merge_in_rounds
 from ..merging.stable_labels import StableLabels
+from ..merging.weights import weights
 from ..regions.region_graph import RegionGraph
 
-# How fast affinity falls with the strongest contour between two regions, the χ² of their colour
-# and texture histograms, and the hops between them. Fitted on BSDS500's train split.
-_RATES = np.array([1.0, 8.0, 3.0, 1.0])
+# The columns that `_pairs_within` writes. Histograms are compared by χ².
+_TERMS = "strongest contour", "colour histogram", "texture histogram", "hops"
 _HUB = 40  # Ties through a region with more neighbours would make the graph nearly complete.
-_STRONGEST = 2.0
-_SHARPNESS = 4.3
+_STRONGEST = 2.0  # In Eps: contours that last longer count alike.
 _LEAST_SPREAD = 0.3
 _FLOOR = 1e-4
 _LOOP = 0.03
@@ -42,13 +42,13 @@ def affinity_graph(frame: Frame, regions: RegionGraph) -> Graph:
 
     parts = in_chunks(pairs_of, touching.size, 500 * touching.size)
     pairs, terms = (np.concatenate(each) for each in zip(*parts, strict=True))
-    sizes = regions.sizes / regions.sizes.mean()
-    distances = np.einsum("pk,k->p", terms, _RATES)
+    sizes, fitted = regions.sizes / regions.sizes.mean(), weights("normalized_cut")
+    distances = np.einsum("pk,k->p", terms, by_name(fitted["distance"], _TERMS))
     # Scaled by their spread, so that faint and evenly textured images are cut like the rest.
     spread = np.sqrt(_mean(np.square(distances - _mean(distances)))) + _LEAST_SPREAD
-    likeness = np.exp(-_SHARPNESS * distances / spread)
-    weights = (likeness / _mean(likeness) + _FLOOR) * sizes[pairs[:, 0]] * sizes[pairs[:, 1]]
-    graph = graph_of_edges(touching.size, pairs, weights)
+    likeness = np.exp(-fitted["sharpness"] * distances / spread)
+    ties = (likeness / _mean(likeness) + _FLOOR) * sizes[pairs[:, 0]] * sizes[pairs[:, 1]]
+    graph = graph_of_edges(touching.size, pairs, ties)
     # A loop at each region gives volume to one that is like none of its neighbours. A speck
     # gets next to none, or cutting it off would be the cheapest cut of all.
     loops = _LOOP * max(graph.volumes.mean(), 1) * sizes * np.minimum(sizes, 1) ** 2
@@ -93,7 +93,7 @@ def _pairs_within(
     depths: Ints,
     barriers: Doubles,
 ) -> tuple[Ints, Doubles]:
-    """Each node's pairs with higher nodes within `hops`, and the terms that `_RATES` weighs."""
+    """Each node's pairs with higher nodes within `hops`, and the `_TERMS` of each pair."""
     pairs, terms = np.empty((0, 2), np.int32), np.empty((0, 4))
     count = 0
     for filling in range(2):  # The first pass only counts.

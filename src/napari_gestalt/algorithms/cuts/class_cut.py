@@ -11,6 +11,7 @@ from ...core.kernels import in_chunks
 from ..clustering.kmeans import fit_centres, nearest_centre
 from ..graphs.ncut import graph_of_matrix, ncut
 from ..graphs.recursive_cuts import Solver
+from ..merging.weights import weights
 from ..pixels.filters import extend_past_mask, smooth
 from ..pixels.illumination import level_lighting
 from ..pixels.intensity import quantiles, sample_pixels, spread_indices
@@ -23,13 +24,6 @@ _LEVELS = 4097
 _CLASSES = 48
 _LEAST_SHARE = 0.03  # Of the sample, for pixels that stand out.
 _LEAST_CONTRAST = 10.0
-# Fitted on half of dsb2018-nuclei.
-_SMOOTHING, _MOST_SIGMA = 0.7, 2.0
-_CLIP = 0.99
-_SOFTNESS = 0.03
-_UNEVENNESS = 5.0
-_WIDTH = 4.0
-_REGULARISER = 0.1
 _REPORTED_WIDTH = 0.5
 _TISSUE_SOFTNESS = 0.1
 # Haematoxylin and eosin in Lab: light, and between pink and violet.
@@ -51,13 +45,13 @@ class ClassCut(NamedTuple):
         sizes = np.bincount(2 * self.classes + side.take(self.pixels))
         kinds = np.flatnonzero(sizes)
         sizes = sizes[kinds]
-        weights = _affinities(self.centres[kinds // 2], sizes / sizes.sum(), _REPORTED_WIDTH, 0)
-        return ncut(graph_of_matrix(weights), kinds % 2)
+        ties = _affinities(self.centres[kinds // 2], sizes / sizes.sum(), _REPORTED_WIDTH, 0)
+        return ncut(graph_of_matrix(ties), kinds % 2)
 
 
 def class_cut(frame: Frame, border: Longs, solver: Solver) -> ClassCut:
     """Cut by appearance. The flat indices `border` are pixels that are likely to be background."""
-    features = denoised(frame)
+    features, fitted = denoised(frame), weights("bipartition")
     levelled = level_lighting(frame, features)
     points = levelled.reshape(len(features), -1)
     rim = points[:, border[spread_indices(len(border), _SAMPLE)]]
@@ -67,11 +61,10 @@ def class_cut(frame: Frame, border: Longs, solver: Solver) -> ClassCut:
     offsets = points[:, pixels] - background
     distances = _lengths(offsets)
     # Only debris lies past the full scale, and it must not make all else look like background.
-    reach = min(quantiles(distances, _CLIP)[0] or float(distances.max()) or 1, FULL_SCALE)
-    # Where the rim is no tight background, as in dense tissue, the root would only distort.
-    softness = (
-        _SOFTNESS + (_UNEVENNESS * quantiles(_lengths(rim - background), 0.5)[0] / reach) ** 2
-    )
+    reach = min(quantiles(distances, fitted["clip"])[0] or float(distances.max()) or 1, FULL_SCALE)
+    # The more the rim varies, as in dense tissue, the less `_compress` bends distances.
+    spread = fitted["unevenness"] * quantiles(_lengths(rim - background), 0.5)[0] / reach
+    softness = fitted["softness"] + spread**2
     is_tissue = frame.is_colour and softness > _TISSUE_SOFTNESS and _is_stained(background[:, 0])
 
     def looks(offsets: Floats) -> Floats:
@@ -87,9 +80,8 @@ def class_cut(frame: Frame, border: Longs, solver: Solver) -> ClassCut:
     centres, sizes = centres[sizes > 0], sizes[sizes > 0]
     sides = np.zeros(1, np.bool_)
     if len(centres) > 1:
-        sides = solver(
-            graph_of_matrix(_affinities(centres, sizes / sizes.sum(), _WIDTH, _REGULARISER))
-        ).side
+        ties = _affinities(centres, sizes / sizes.sum(), fitted["width"], fitted["regulariser"])
+        sides = solver(graph_of_matrix(ties)).side
 
     def by_class(points: Floats) -> Bools:
         def part(start: int, stop: int) -> Bools:
@@ -105,7 +97,7 @@ def class_cut(frame: Frame, border: Longs, solver: Solver) -> ClassCut:
 
 
 def _by_level(classify: Classifier, middle: float, reach: float) -> Classifier:
-    """The same for one channel, by the few levels within `reach` at which the side changes."""
+    """A faster `classify` for one channel: the few thresholds at which the side changes."""
     levels = np.linspace(middle - reach, middle + reach, _LEVELS, dtype=np.float32)
     sides = classify(levels[None])
     changes = levels[1:][sides[1:] != sides[:-1]]
@@ -126,7 +118,8 @@ def _is_stained(lab: Floats) -> bool:
 
 def denoised(frame: Frame) -> Floats:
     """The features, smoothed as far as their noise asks."""
-    sigma = min(_SMOOTHING * frame.noise**0.5, _MOST_SIGMA)
+    fitted = weights("bipartition")
+    sigma = min(fitted["smoothing"] * frame.noise**0.5, fitted["most_sigma"])
     features = extend_past_mask(frame.values, frame.inside, frame.spacing)
     return smooth(features, sigma, frame.spacing)
 

@@ -10,6 +10,7 @@ from ...core.frame import Frame
 from ..graphs.multilevel import multilevel_cut
 from ..graphs.ncut import Graph, graph_of_edges, sweep
 from ..graphs.random_walker import random_walk
+from ..merging.weights import weights
 from ..pixels.derivatives import hessian_eigenvalues
 from ..pixels.distance import distance_transform
 from ..pixels.filters import smooth
@@ -17,9 +18,6 @@ from ..pixels.resample import CoarseGrid
 from ..regions.components import label_pieces, region_sizes
 
 _MOST_NODES = 3000  # A larger object is cut on blocks of pixels.
-# Fitted on half of the pairs of nuclei in the DSB 2018 images.
-_BLUR = 0.05
-_VALLEY, _EDGE = 10.0, 0.1
 # A membrane stands out this many times more than noise, and about as far on either side.
 _MEMBRANE_NOISE, _MEMBRANE_BALANCE = 2.0, 0.5
 _ENCLOSED = 0.3  # A part with less of the surface than this, for its volume, is within the other.
@@ -40,7 +38,8 @@ def split_object(frame: Frame, inside: Bools, guides: Array | None = None) -> Bo
     nodes = shares > 0
     features = np.stack([grid.shrink(each) for each in frame.values])
     across = 1.2 * (volume / 2) ** (1 / frame.ndim)
-    depths, sigma = distance_transform(shares > 0.5, grid.spacing, across), max(_BLUR * across, 0.7)
+    depths = distance_transform(shares > 0.5, grid.spacing, across)
+    sigma = max(weights("split")["blur"] * across, 0.7)
     level = _between_membranes(features, nodes, depths, frame.noise)
     if level is None:
         features = smooth(features, sigma, grid.spacing)
@@ -59,9 +58,8 @@ def split_object(frame: Frame, inside: Bools, guides: Array | None = None) -> Bo
             grid.shrink(np.asarray(guides == each, np.float32))[nodes] for each in (1, 2)
         )
         prior_weights = np.where(stay + leave > 0, 1e3, 1e-9)
-        chances = random_walk(graph, prior_weights, (0.5 + np.sign(leave - stay) / 2)[:, None])[
-            :, 0
-        ]
+        priors = (0.5 + np.sign(leave - stay) / 2)[:, None]
+        chances = random_walk(graph, prior_weights, priors)[:, 0]
         side = np.where(stay == leave, sweep(graph, chances), leave > stay)
 
     votes = np.zeros(nodes.shape, np.float32)
@@ -141,34 +139,27 @@ def _graph(
     level: Floats,
 ) -> Graph:
     """Ties between neighbours, which are weak near the surface, in valleys and across edges."""
-    nodes = shares > 0
+    nodes, fitted = shares > 0, weights("split")
     valleys = np.maximum(hessian_eigenvalues(level, spacing)[1], 0) * sigma * across / 10
     valleys *= np.clip(depths / (2 * sigma), 0, 1) / np.clip(level, 0.3, 2)
-    strength = np.exp(-_VALLEY * valleys) * np.clip(level, 0.1, 1.2) * (depths + 0.5) * shares
+    strength = (
+        np.exp(-fitted["valley"] * valleys) * np.clip(level, 0.1, 1.2) * (depths + 0.5) * shares
+    )
     numbers = np.cumsum(nodes, dtype=np.int32).reshape(nodes.shape) - 1
-    pairs, weights = [], []
-    for step in (
-        each
-        for each in product((0, 1, -1), repeat=3)
-        if each > (0, 0, 0) and np.abs(each).sum() <= 2
-    ):
-        here = tuple(
-            slice(max(-d, 0), n - max(d, 0)) for d, n in zip(step, nodes.shape, strict=True)
-        )
-        there = tuple(
-            slice(max(d, 0), n - max(-d, 0)) for d, n in zip(step, nodes.shape, strict=True)
-        )
+    pairs, ties = [], []
+    for step in product((0, 1, -1), repeat=3):
+        if step <= (0, 0, 0) or np.abs(step).sum() > 2:  # Each face and edge neighbour, once.
+            continue
+        axes = list(zip(step, nodes.shape, strict=True))
+        here = tuple(slice(max(-d, 0), n - max(d, 0)) for d, n in axes)
+        there = tuple(slice(max(d, 0), n - max(-d, 0)) for d, n in axes)
         both, length = nodes[here] & nodes[there], np.linalg.norm(step * spacing)
-        slopes = (
-            np.linalg.norm(features[:, *here][:, both] - features[:, *there][:, both], axis=0)
-            / length
-        )
-        ties = np.minimum(strength[here][both], strength[there][both]) * np.exp(
-            -_EDGE * across * slopes
-        )
+        changes = features[:, *here][:, both] - features[:, *there][:, both]
+        ease = np.exp(-fitted["edge"] * across * (np.linalg.norm(changes, axis=0) / length))
+        weaker = np.minimum(strength[here][both], strength[there][both])
         pairs.append(np.column_stack([numbers[here][both], numbers[there][both]]))
-        weights.append((ties + 1e-6) / length**2)
-    return graph_of_edges(int(nodes.sum()), np.vstack(pairs), np.concatenate(weights))
+        ties.append((weaker * ease + 1e-6) / length**2)
+    return graph_of_edges(int(nodes.sum()), np.vstack(pairs), np.concatenate(ties))
 
 
 def _without_crumbs(inside: Bools, leaves: Bools) -> Bools:

@@ -60,7 +60,7 @@ def refine_pixels(frame: Frame, side: Bools) -> Bools:
     edges.append(np.column_stack([np.arange(count), count + (pulls > 0)]))
     weights = np.append(np.concatenate(areas) * likeness, _PULL * np.abs(pulls))
     graph = graph_of_edges(count + 2, np.concatenate(edges), weights)
-    # The sides are settled. With their true volumes, the smaller would gain by swelling.
+    # Both fixed sides get one large volume: with their own, the smaller would gain by swelling.
     graph.volumes[count:] = _CORE_VOLUME * graph.volumes.sum()
 
     sides = refine(graph, np.append(side[band], [False, True]), _DEPTH).side

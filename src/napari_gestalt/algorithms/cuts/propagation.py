@@ -8,6 +8,7 @@ from ...core.arrays import Array, Doubles, Floats, Ints
 from ...core.frame import Frame
 from ..graphs.ncut import graph_of_edges
 from ..graphs.random_walker import random_walk, seeded_min_cut
+from ..merging.weights import weights
 from ..pixels.intensity import spread_indices
 from ..regions.appearance import describe
 from ..regions.components import relabel
@@ -15,13 +16,7 @@ from ..regions.diffusion import diffuse
 
 MOST_CLASSES = 500
 
-# Fitted on half of the GlaS images.
-_CONTEXT_STEPS = (1, 3, 12)
-_TEXTURE = 0.6
-_EDGE_FALLOFF = 2.5
-_LOOK_FALLOFF = 0.4
-_RIDGE = 0.3
-_SHARPNESS = 6.0
+_CONTEXT_STEPS = (1, 3, 12)  # Steps of diffusion from one ring of surroundings to the next.
 _CHANCE = 1.5  # Classes are distinct where their difference is this many times that of chance.
 _EXAMPLES = 240
 _STROKE_PULL = 1e3
@@ -40,11 +35,13 @@ class Spreader:
     def __init__(self, frame: Frame, superpixels: Ints) -> None:
         self.superpixels = superpixels
         regions, _ = describe(frame, superpixels)
-        u, v = regions.edges.T
+        (u, v), fitted = regions.edges.T, weights("propagate")
 
-        def weights(looks: Floats) -> Doubles:
+        def ties_by(looks: Floats) -> Doubles:
             gaps = np.square(looks[u] - looks[v]).sum(axis=1)
-            ease = np.exp(-_EDGE_FALLOFF * gaps / max(gaps.sum() / max(len(gaps), 1), 1e-9))
+            ease = np.exp(
+                -fitted["edge_falloff"] * gaps / max(gaps.sum() / max(len(gaps), 1), 1e-9)
+            )
             return np.asarray(regions.contact_areas * (ease + 1e-4))
 
         # A superpixel's look is its histograms, and those of ever wider surroundings.
@@ -53,16 +50,15 @@ class Spreader:
         self._own = np.sqrt(flat)
         gaps = np.square(self._own[u] - self._own[v]).sum(axis=1)
         self._variance = max(float(np.median(gaps)) / 2 if len(gaps) else 0, 1e-3)
-        mixing = weights(self._own).astype(np.float32)
+        mixing = ties_by(self._own).astype(np.float32)
+        scales = np.array([[1], [fitted["texture"]]], np.float32)
         for steps in _CONTEXT_STEPS:
             diffuse(regions.edges, mixing, steps, flat)
-            contexts.append(
-                _standardised(
-                    (np.sqrt(shares) * np.array([[1], [_TEXTURE]], np.float32)).reshape(flat.shape)
-                )
-            )
-        self._looks = np.hstack(contexts) * np.float32((_LOOK_FALLOFF / len(contexts)) ** 0.5)
-        ties = weights(np.hstack(contexts[:2]))
+            contexts.append(_standardised((np.sqrt(shares) * scales).reshape(flat.shape)))
+        self._looks = np.hstack(contexts) * np.float32(
+            (fitted["look_falloff"] / len(contexts)) ** 0.5
+        )
+        ties = ties_by(np.hstack(contexts[:2]))
         self._graph = graph_of_edges(
             len(regions), regions.edges, ties * len(ties) / max(ties.sum(), 1e-9)
         )
@@ -121,7 +117,7 @@ class Spreader:
 
     def _by_look(self, nodes: Array, drawn: Doubles) -> Doubles:
         """Each class's share in each superpixel, by kernel ridge regression on drawn `nodes`."""
-        count, owners = drawn.shape[1], drawn.argmax(axis=1)
+        count, owners, fitted = drawn.shape[1], drawn.argmax(axis=1), weights("propagate")
         groups = [np.flatnonzero(owners == each) for each in range(count)]
         groups = [each[spread_indices(len(each), max(_EXAMPLES // count, 2))] for each in groups]
         examples = np.concatenate(groups)
@@ -130,9 +126,10 @@ class Spreader:
         ridges = np.concatenate(
             [np.full(len(each), len(each) * count / len(examples)) for each in groups]
         )
-        system = likeness[nodes[examples]] + np.diag(_RIDGE * ridges)
+        system = likeness[nodes[examples]] + np.diag(fitted["ridge"] * ridges)
         scores = likeness @ np.linalg.solve(system, drawn[examples] - 1 / count).astype(np.float32)
-        odds = np.exp(_SHARPNESS * (scores - scores.max(axis=1, keepdims=True)), dtype=np.float64)
+        scores -= scores.max(axis=1, keepdims=True)
+        odds = np.exp(fitted["sharpness"] * scores, dtype=np.float64)
         return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 

@@ -13,34 +13,31 @@ from ...core.kernels import in_chunks, kernel
 from ..pixels.colour import light_axis
 from ..regions.diffusion import diffuse
 from ..regions.region_graph import RegionGraph
-from .log_linear import LogLinearModel
+from .log_linear import log_product
+from .weights import weights
 
-# Fitted on BSDS500's train split.
-_TERMS = LogLinearModel(
-    {
-        "colour histogram": (0.87, 0.03),
-        "texture histogram": (0.36, 0.03),
-        "mean lightness": (-0.24, 1.0),
-        "area": (0.35, 0.0),
-        "contact": (-0.37, 0.0),
-        "fine lightness gradient": (0.6, 0.15),
-        "fine chroma gradient": (0.2, 0.15),
-        "coarse lightness gradient": (0.12, 0.15),
-        "texture at the border": (0.33, 0.03),
-        "colour near the border": (0.33, 0.02),
-        "diffusion": (0.19, 0.15),
-    }
+# The rows that `_terms` writes. The last six are the means of the graph's `edge_sums`.
+_TERMS = (
+    "colour histogram",
+    "texture histogram",
+    "mean lightness",
+    "area",
+    "contact",
+    "fine lightness gradient",
+    "fine chroma gradient",
+    "coarse lightness gradient",
+    "texture at the border",
+    "colour near the border",
+    "diffusion",
 )
 _DIFFUSION_STEPS = 64
 _PROBES = 32
-_GREY_EPS, _COLOUR_EPS = 0.03, 0.08
-_COLOURFUL = 0.12  # Chroma's share of the gradient; every photo in the split has more.
+_COLOURFUL = 0.12  # Chroma's share of the gradient; every BSDS500 training photo has more.
 
 
 class RegionDistance:
     """The distances across the borders of a `describe`d graph, and of any merging of it.
 
-    Beyond `eps`, people tend to see two regions. It is lower in grey, where regions differ less.
     Regions count as large or small beside `area`, in pixels.
     """
 
@@ -49,36 +46,29 @@ class RegionDistance:
         self._pixel_volume, self._ndim = frame.pixel_volume, frame.ndim
         self._area = area
         lightness, chroma, _ = graph.edge_sums.sum(axis=0)
-        share = chroma / max(lightness, 1e-9)
-        self.eps = round(float(np.interp(share, (0, _COLOURFUL), (_GREY_EPS, _COLOUR_EPS))), 3)
+        self._chroma_share = chroma / max(lightness, 1e-9)
         self.graph = graph
         if len(graph.edges):
             edge_sums = self._surroundings(graph) * graph.contact_areas[:, None]
             self.graph = replace(graph, edge_sums=np.hstack([graph.edge_sums, edge_sums]))
 
+    @property
+    def eps(self) -> float:
+        """Beyond this, people tend to see two regions. It is lower in grey, where less differs."""
+        ends = weights("regions")["grey_eps"], weights("regions")["colour_eps"]
+        return round(float(np.interp(self._chroma_share, (0, _COLOURFUL), ends)), 3)
+
     def __call__(self, graph: RegionGraph) -> Floats:
         """The distance across each edge of `graph`."""
-        return np.exp(_TERMS.log(self.terms(graph)))
+        return np.exp(log_product(weights("regions")["border"], _TERMS, self.terms(graph)))
 
     def terms(self, graph: RegionGraph) -> Floats:
-        """The terms, in the order of their table, for each edge."""
+        """A row for each of `_TERMS` that `graph` has the sums for, and a column for each edge."""
         out = np.empty((5 + graph.edge_sums.shape[1], len(graph.edges)), np.float32)
-        in_chunks(
-            _terms,
-            len(graph.edges),
-            16 * len(graph.edges),
-            graph.edges,
-            graph.sizes,
-            graph.sums,
-            graph.histograms,
-            graph.contact_areas,
-            graph.edge_sums,
-            self._light,
-            self._area,
-            self._pixel_volume,
-            self._ndim,
-            out,
-        )
+        regions = graph.edges, graph.sizes, graph.sums, graph.histograms
+        borders = graph.contact_areas, graph.edge_sums
+        image = self._light, self._area, self._pixel_volume, self._ndim
+        in_chunks(_terms, len(graph.edges), 16 * len(graph.edges), *regions, *borders, *image, out)
         return out
 
     def _surroundings(self, graph: RegionGraph) -> Floats:

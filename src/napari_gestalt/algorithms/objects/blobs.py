@@ -1,7 +1,7 @@
 """Bright objects: which pieces of the foreground belong together, and which are objects at all.
 
 Both questions are answered by a product of powers of terms that do not depend on the scale of
-length or brightness. The powers come from logistic regression; docs/objects.md has the data.
+length or brightness. The powers are in `merging/weights/objects.toml`.
 """
 
 from dataclasses import replace
@@ -12,8 +12,9 @@ import numpy as np
 from ...core.arrays import Bools, Doubles, Floats, Ints
 from ...core.frame import Frame
 from ...core.progress import checkpoint
-from ..merging.log_linear import LogLinearModel
+from ..merging.log_linear import log_product
 from ..merging.rounds import Merging
+from ..merging.weights import weights
 from ..pixels.derivatives import gradients, hessian_eigenvalues
 from ..pixels.distance import distance_transform
 from ..pixels.filters import smooth
@@ -24,55 +25,15 @@ from ..regions.shapes import moments, shapes
 from ..regions.tiling import gather
 from .foreground import Foreground, find_foreground, grids
 
-# The odds that two touching pieces are different objects, mostly by the dip between them.
-_APART = LogLinearModel(
-    {
-        "level along the border": -3.82,
-        "valley along the border": 1.07,
-        "ratio of levels": 4.6,
-        "share of the smaller one's surface": -0.22,
-        "deficit of the union": 0.76,
-        "deficit of the parts": -0.71,
-        "elongation of the union": 0.47,
-        "diameter of the union": 1.13,
-        "its excess over the size": 1.13,
-        "smallness of the smaller": -0.22,
-    }
-)
-# The same by shape alone, which is all that parts objects of even brightness.
-_NECKED = LogLinearModel(
-    {
-        "depth along the border": -4.67,
-        "deficit of the union": 2.12,
-        "deficit of the parts": -4.29,
-        "smallness of the smaller": 12.17,
-        "smallness of the union": 3.69,
-    }
-)
-# The odds that a region is an object.
-_REAL = LogLinearModel(
-    {
-        "diameter": 0.94,
-        "its excess over the size": 0.3,
-        "diameter, allowing for the image's edge": 4.98,
-        "level": 1.21,
-        "dimness": 0.66,
-        "level over noise": 0.21,
-        "slope at the rim": 3.78,
-        "level at the rim": -3.04,
-        "valleys inside": -2.02,
-        "deficit": -2.08,
-        "elongation": -0.84,
-    }
-)
-_APART_FROM, _NECKED_FROM, _REAL_FROM = 0.1, 7.09, 5.94  # The logs at which the odds are even.
-_LEAST_OVER_NOISE = 0.38  # Six deviations.
+Terms = dict[str, Doubles]
+
+_LEAST_OVER_NOISE = 0.38  # An object stands at least six deviations above the noise.
 _PLAIN_LEVEL, _CRISP_SLOPE = 0.45, 0.6
-_REACH = 7.0  # In sizes: how far the background is felt.
+_REACH = 7.0  # In object diameters: the overlap that tiles need to agree on the background.
 _EVEN_ODDS = 1.0
 _ROOT = 10  # Distances are this root of the odds, which keeps the rounds few.
 _HEIGHT_BLUR, _HEIGHT_PER_LEVEL = 0.05, 0.4
-# Columns of the graph's sums; the first four are also its cues.
+# Columns of the graph's sums; the first four are also the columns of its `edge_sums`.
 _LEVEL, _VALLEY, _DEPTH, _SLOPE, _RIM, _RIM_LEVEL, _RIM_SLOPE, _EDGE = range(8)
 _MOMENTS = slice(8, None)
 
@@ -84,8 +45,8 @@ def prepare_objects(frame: Frame, size: float, known: FrameStatistics | None = N
         frame, partial(_pieces, size=size), _REACH * size, grid.factors * wide.factors, known
     )
     assert known.contrasts
-    odds = _Odds(frame, size, known.contrasts[-1], known.noise or 0.0)
-    return Merging(leaves, graph, odds.distances, _EVEN_ODDS, size, odds.are_objects, known)
+    odds = ObjectOdds(frame, size, known.contrasts[-1], known.noise or 0.0)
+    return Merging(leaves, graph, odds, _EVEN_ODDS, size, odds.are_objects, known)
 
 
 def _pieces(
@@ -136,76 +97,89 @@ def _describe(
     )
 
 
-class _Odds:
+def log_odds(question: str, terms: Terms) -> Floats:
+    """The log odds by one table of `objects.toml`: "apart", "necked" or "real"."""
+    fitted = weights("objects")
+    intercept: float = fitted["intercepts"][question]
+    return log_product(fitted[question], terms, list(terms.values())) + intercept
+
+
+class ObjectOdds:
     """Judges the regions of a graph from `_describe`, or of any merging of it."""
 
     def __init__(self, frame: Frame, size: float, contrast: float, noise: float) -> None:
         self._frame, self._size, self._contrast, self._noise = frame, size, contrast, noise
+        self._blur_gain = np.hypot(1, 12 / size)  # Pixels blur a small object's rim the most.
 
-    def distances(self, graph: RegionGraph) -> Floats:
+    def __call__(self, graph: RegionGraph) -> Floats:
+        """The distance across each edge: above 1 if a dip or a neck makes two objects likely."""
         apart, necked = self.edge_terms(graph)
-        odds = np.maximum(_APART.log(apart) - _APART_FROM, _NECKED.log(necked) - _NECKED_FROM)
+        odds = np.maximum(log_odds("apart", apart), log_odds("necked", necked))
         return np.asarray(np.exp(odds / _ROOT))
 
     def are_objects(self, graph: RegionGraph) -> Bools:
         terms = self.region_terms(graph)
-        diameter, _, _, level, _, over_noise, slope, _, _, non_ellipticity, elongation = terms
+        diameter, level, over_noise = terms["diameter"], terms["level"], terms["level over noise"]
         # What is as large and bright as the others counts, however blurred or oddly shaped.
         is_plain = (diameter > 0.7) & (level > _PLAIN_LEVEL) & (over_noise > 0.5)
         # So does what is round and sharp, if small or dim; a speck is both.
-        is_round = (non_ellipticity < 0.05) & (elongation < 1.1) & (graph.sizes > 30)
-        is_crisp = (
-            is_round & (slope > _CRISP_SLOPE) & (over_noise > 0.6) & (level * diameter > 0.04)
-        )
-        is_likely = _REAL.log(terms) > _REAL_FROM
+        is_round = (terms["non-ellipticity"] < 0.05) & (terms["elongation"] < 1.1)
+        is_sharp = (terms["slope at the rim"] > _CRISP_SLOPE) & (over_noise > 0.6)
+        is_crisp = is_round & is_sharp & (graph.sizes > 30) & (level * diameter > 0.04)
+        is_likely = log_odds("real", terms) > 0
         return (is_plain | is_crisp | is_likely) & (over_noise > _LEAST_OVER_NOISE)
 
-    def edge_terms(self, graph: RegionGraph) -> tuple[list[Doubles], list[Doubles]]:
+    def edge_terms(self, graph: RegionGraph) -> tuple[Terms, Terms]:
+        """The terms of the "apart" odds and of the "necked" odds, for each edge."""
         sizes, sums = graph.sizes, graph.sums
         u, v = graph.edges.T
         smaller, both = np.where(sizes[u] < sizes[v], u, v), sizes[u] + sizes[v]
         parts = shapes(self._frame, sizes, sums[:, _MOMENTS])
         union = shapes(self._frame, both, sums[u, _MOMENTS] + sums[v, _MOMENTS])
-        levels, lacking = sums[:, _LEVEL] / sizes, parts.non_ellipticity * sizes
+        levels, misfit = sums[:, _LEVEL] / sizes, parts.non_ellipticity * sizes
         dimmer = np.minimum(levels[u], levels[v])
         border, depths = graph.edge_means.T, sums[:, _DEPTH] / sizes
-        non_ellipticities = union.non_ellipticity + 0.01, (lacking[u] + lacking[v]) / both + 0.01
+        shape = {
+            "non-ellipticity of the union": union.non_ellipticity + 0.01,
+            "non-ellipticity of the parts": (misfit[u] + misfit[v]) / both + 0.01,
+        }
         least, across = parts.diameter[smaller] / self._size, union.diameter / self._size
-        apart = [
-            border[_LEVEL] / dimmer,
-            border[_VALLEY] / dimmer + 0.05,
-            np.maximum(levels[u], levels[v]) / dimmer,
-            graph.contact_areas / (graph.contact_areas + sums[smaller, _RIM]),
-            *non_ellipticities,
-            union.elongation,
-            across,
-            np.maximum(across, 1),
-            np.minimum(2 * least, 1),
-        ]
-        neck = border[_DEPTH] / np.minimum(depths[u], depths[v])
-        return apart, [
-            neck,
-            *non_ellipticities,
-            np.minimum(least / 0.6, 1),
-            np.minimum(across / 1.2, 1),
-        ]
+        surface = graph.contact_areas + sums[smaller, _RIM]
+        return {
+            "level along the border": border[_LEVEL] / dimmer,
+            "valley along the border": border[_VALLEY] / dimmer + 0.05,
+            "ratio of levels": np.maximum(levels[u], levels[v]) / dimmer,
+            "share of the smaller one's surface": graph.contact_areas / surface,
+            **shape,
+            "elongation of the union": union.elongation,
+            "diameter of the union": across,
+            "its excess over the size": np.maximum(across, 1),
+            "smallness of the smaller": np.minimum(2 * least, 1),
+        }, {
+            "depth along the border": border[_DEPTH] / np.minimum(depths[u], depths[v]),
+            **shape,
+            "smallness of the smaller": np.minimum(least / 0.6, 1),
+            "smallness of the union": np.minimum(across / 1.2, 1),
+        }
 
-    def region_terms(self, graph: RegionGraph) -> list[Doubles]:
+    def region_terms(self, graph: RegionGraph) -> Terms:
+        """The terms of the "real" odds, for each region."""
         sizes, sums = graph.sizes, graph.sums
         shape = shapes(self._frame, sizes, sums[:, _MOMENTS])
         level, rim = sums[:, _LEVEL] / sizes, sums[:, _RIM] + 1e-9
         diameter, cut_off = shape.diameter / self._size, sums[:, _EDGE] / (rim + sums[:, _EDGE])
-        return [
-            np.minimum(diameter, 1),
-            np.maximum(diameter, 1),
-            np.minimum(diameter * (1 + 6 * cut_off), 1),
-            level / self._contrast,
-            np.minimum(2 * level / self._contrast, 1),
-            level / (level + 10 * self._noise * (1 + 2 * cut_off)),  # Less is smoothed away there.
-            sums[:, _RIM_SLOPE] / rim / level * np.hypot(1, 12 / self._size) + 0.05,
-            sums[:, _RIM_LEVEL] / rim / level + 0.05,
-            sums[:, _VALLEY] / sums[:, _LEVEL] + 0.05,
+        noise = 10 * self._noise * (1 + 2 * cut_off)  # Smoothing leaves more at the image's edge.
+        return {
+            "diameter": np.minimum(diameter, 1),
+            "its excess over the size": np.maximum(diameter, 1),
+            "diameter, allowing for the image's edge": np.minimum(diameter * (1 + 6 * cut_off), 1),
+            "level": level / self._contrast,
+            "dimness": np.minimum(2 * level / self._contrast, 1),
+            "level over noise": level / (level + noise),
+            "slope at the rim": sums[:, _RIM_SLOPE] / rim / level * self._blur_gain + 0.05,
+            "level at the rim": sums[:, _RIM_LEVEL] / rim / level + 0.05,
+            "valleys inside": sums[:, _VALLEY] / sums[:, _LEVEL] + 0.05,
             # Capped, so that no shape alone can rule out a clear object.
-            np.minimum(shape.non_ellipticity, 0.15) + 0.03,
-            np.minimum(shape.elongation, 2),
-        ]
+            "non-ellipticity": np.minimum(shape.non_ellipticity, 0.15) + 0.03,
+            "elongation": np.minimum(shape.elongation, 2),
+        }

@@ -5,8 +5,8 @@ border is a membrane: a product of powers of simple terms, each of which can be 
 """
 
 from bisect import bisect_left
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,8 +14,9 @@ from ...core.arrays import Bools, Doubles, Floats, Ints
 from ...core.frame import Frame
 from ...core.kernels import kernel
 from ...core.progress import checkpoint
-from ..merging.log_linear import LogLinearModel
+from ..merging.log_linear import log_product
 from ..merging.rounds import Merging, agglomerate, undivided
+from ..merging.weights import weights
 from ..pixels.filters import extend_past_mask, residual_noise, smooth
 from ..pixels.ridges import contrast_grid, local_contrast, ridge_scale, ridge_strength
 from ..pixels.statistics import FrameStatistics
@@ -25,37 +26,25 @@ from ..regions.region_graph import RegionGraph, add_rows, region_graph
 from ..regions.shapes import diameters, typical_diameter
 from ..regions.tiling import gather
 
-# Fitted on the first eight slices of the ISBI 2012 stack and on synthetic fluorescent tissue.
-_TERMS = LogLinearModel(
-    {
-        "gaps": (-0.12, 0.03),
-        "fine ridge": (0.13, 0.03),
-        "bend along the ridge": (-0.47, 0.02),
-        "coarse ridge": (0.48, 0.03),
-        "rise from the brighter side": (0.19, 0.1),
-        "rise from the darker side": (0.23, 0.1),
-        "brighter side": (0.07, 0.1),
-        "texture": (-0.13, 0.01),
-        "smaller diameter": (0.06, 0.0),
-        "larger diameter": (-0.02, 0.0),
-        "contact": (0.05, 0.0),
-        "not an organelle": (0.51, 0.05),
-    }
-)
-# Terms of the whole image, by which the same ridge counts for less in crowded tissue.
-_IMAGE_TERMS = LogLinearModel(
-    {
-        "bend along ridges": (-0.69, 0.0),
-        "texture": (-0.64, 0.01),
-        "axes": (0.43, 0.0),
-        "noise": (0.27, 0.03),
-    }
+# The rows that `_fill_terms` writes.
+_TERMS = (
+    "gaps",
+    "fine ridge",
+    "curvature along the ridge",
+    "coarse ridge",
+    "rise from the brighter side",
+    "rise from the darker side",
+    "brighter side",
+    "texture",
+    "smaller diameter",
+    "larger diameter",
+    "contact",
+    "not an organelle",
 )
 _FLATTENING = 0.7  # Distances that span a narrower range merge in fewer rounds.
-_EPS = 3.7
 _SMOOTHING = 0.7  # Of the ridges' own scale.
-_REACH = 130.0  # In sigmas: how far the surroundings are felt.
-_GAP_HEIGHT = 0.2
+_REACH = 130.0  # In sigmas: the overlap that tiles need to agree on the local contrast.
+_GAP_HEIGHT = 0.2  # Below this share of the nearby ridges' height, a membrane has a gap.
 _FULLNESS = 5.0
 _LARGE = 40.0  # In sigmas: the diameter beyond which a region is no likelier to be a whole cell.
 _SIZE_TOLERANCE = 1.1
@@ -67,26 +56,19 @@ def prepare_membranes(frame: Frame, size: float | None) -> Merging:
 
     A `size` moves Eps no further than it takes for the typical cell to have that diameter.
     """
-    small = frame.survey or frame
+    small, eps = frame.survey or frame, weights("membranes")["eps"]
     values = extend_past_mask(small.values, small.inside, small.spacing)[0]
     scale = ridge_scale(values, small.inside, small.spacing, small.noise)
     if scale is None:
-        return undivided(frame, 1, _EPS, size)
+        return undivided(frame, 1, eps, size)
     sigma = _SMOOTHING * scale
     leaves, graph, known = gather(
         frame, partial(_pieces, sigma=sigma), _REACH * sigma, contrast_grid(frame, sigma).factors
     )
     assert known.ridge_moments
     height = float(known.ridge_moments[1] / known.ridge_moments[0])
-    ridge, bend = graph.edge_sums[:, 1:3].sum(axis=0) + 1e-9
-    texture = graph.sums[:, 1].sum() / graph.sizes.sum()
     noise = residual_noise(frame.noise, sigma, frame.shape, frame.spacing) / height
-    log_gain = _IMAGE_TERMS.log([[bend / ridge], [texture], [max(frame.ndim, 2)], [noise]])
-
-    def distance(graph: RegionGraph) -> Floats:
-        return np.exp(_FLATTENING * (log_gain + _TERMS.log(_terms(graph, frame, sigma))))
-
-    merging = Merging(leaves, graph, distance, _EPS, size)
+    merging = Merging(leaves, graph, MembraneDistance(frame, sigma, noise, graph), eps, size)
     return merging if size is None else merging._replace(eps=_eps_for(size, merging, frame))
 
 
@@ -101,7 +83,7 @@ def _pieces(
 
 
 def _border_maps(near: Floats, far: Floats, spacing: Doubles, sigma: float) -> Floats:
-    """The first four terms at each pixel, and the level from which the rises are taken."""
+    """At each pixel: the first four of `_TERMS`, and the brightness that the rises compare."""
     maps = np.empty((5, *near.shape), np.float32)
     maps[0], maps[4] = near < _GAP_HEIGHT, far
     checkpoint()
@@ -110,13 +92,33 @@ def _border_maps(near: Floats, far: Floats, spacing: Doubles, sigma: float) -> F
     return maps
 
 
-def _terms(graph: RegionGraph, frame: Frame, sigma: float) -> Floats:
-    """The terms, in the order of their table, for each edge."""
-    outlines, widths = np.zeros(len(graph)), diameters(frame, graph.sizes)
-    out = np.empty((12, len(graph.edges)), np.float32)
-    regions = graph.means, widths, outlines
-    _fill_terms(graph.edges, graph.contact_areas, graph.edge_sums, *regions, sigma, frame.ndim, out)
-    return out
+@dataclass
+class MembraneDistance:
+    """The distances across the borders of the `finest` graph, and of any merging of it."""
+
+    frame: Frame
+    sigma: float
+    noise: float  # Over the height of the ridges.
+    finest: RegionGraph
+
+    @cached_property
+    def _log_gain(self) -> Floats:
+        ridge, curvature = self.finest.edge_sums[:, 1:3].sum(axis=0) + 1e-9
+        terms = {
+            "curvature along ridges": [curvature / ridge],
+            "texture": [self.finest.sums[:, 1].sum() / self.finest.sizes.sum()],
+            "axes": [max(self.frame.ndim, 2)],
+            "noise": [self.noise],
+        }
+        return log_product(weights("membranes")["image"], terms, list(terms.values()))
+
+    def __call__(self, graph: RegionGraph) -> Floats:
+        out = np.empty((len(_TERMS), len(graph.edges)), np.float32)
+        borders = graph.edges, graph.contact_areas, graph.edge_sums
+        regions = graph.means, diameters(self.frame, graph.sizes), np.zeros(len(graph))
+        _fill_terms(*borders, *regions, self.sigma, self.frame.ndim, out)
+        logs = log_product(weights("membranes")["border"], _TERMS, out)
+        return np.exp(_FLATTENING * (self._log_gain + logs))
 
 
 @kernel
