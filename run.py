@@ -1,9 +1,11 @@
 """Set up everything that napari-gestalt needs, in .venv, and then run it.
 
 python run.py demo             open napari on a segmented sample; with no display, save demo.png
-python run.py test [ARGUMENTS] run the tests; the arguments go to pytest
+python run.py check            run the linter, the format check and the type checker
+python run.py test [ARGUMENTS] run the tests, in parallel; the arguments go to pytest
 """
 
+import ast
 import hashlib
 import importlib.util
 import os
@@ -16,10 +18,23 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
-PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+UV_ENVIRONMENT = ROOT / ".venv-uv"
+INTERPRETER = "Scripts/python.exe" if os.name == "nt" else "bin/python"
+PYTHON = ENVIRONMENT / INTERPRETER
+# Run from inside the environment, sys.executable may be about to be deleted.
+BASE_PYTHON = getattr(sys, "_base_executable", sys.executable)
 STAMP = ENVIRONMENT / "gestalt-stamp"
 UNFINISHED = "unfinished"
 OLDEST_PYTHON = (3, 11)
+MOST_TEST_WORKERS = 4  # Each holds napari, and some tests start processes of their own.
+
+CHECKS = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy", "--strict", "src"]]
+# uv does not read pip's settings. These are their names in its environment.
+PIP_SETTINGS = {
+    "cert": "SSL_CERT_FILE",
+    "find-links": "UV_FIND_LINKS",
+    "index-url": "UV_DEFAULT_INDEX",
+}
 
 XVFB_PACKAGES = ["xauth", "xvfb"]
 QT_PACKAGES = [
@@ -46,7 +61,7 @@ QT_PACKAGES = [
 
 def main(arguments: list[str]) -> int:
     """Run a command, and return its exit status."""
-    if not arguments or arguments[0] not in ("demo", "test"):
+    if not arguments or arguments[0] not in ("demo", "check", "test"):
         print(__doc__)
         return 0 if arguments in (["-h"], ["--help"]) else 2
     if sys.version_info < OLDEST_PYTHON:
@@ -54,14 +69,19 @@ def main(arguments: list[str]) -> int:
 
     name, *extra = arguments
     has_display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
-    virtual_screen = sys.platform == "linux" and (name == "test" or not has_display)
+    virtual_screen = sys.platform == "linux" and (
+        name == "test" or (name == "demo" and not has_display)
+    )
     install_system_packages(virtual_screen)
     if virtual_screen and not shutil.which("xvfb-run"):
         sys.exit("Install Xvfb and xvfb-run with your system's package manager, and try again.")
     prepare_environment()
 
+    if name == "check":
+        return max(subprocess.call([str(PYTHON), "-m", *check], cwd=ROOT) for check in CHECKS)
     if name == "test":
-        command = [str(PYTHON), "-m", "pytest", *extra]
+        parallel = ["-n", "auto", f"--maxprocesses={MOST_TEST_WORKERS}", "--dist=worksteal"]
+        command = [str(PYTHON), "-m", "pytest", *parallel, *extra]
     else:
         screenshot = ["--screenshot", "demo.png"] if virtual_screen else []
         command = [str(PYTHON), "-m", "napari_gestalt.demo", *screenshot, *extra]
@@ -118,17 +138,46 @@ def prepare_environment() -> None:
         return
 
     print(f"Setting up {ENVIRONMENT}. The first time takes a few minutes.", flush=True)
+    uv, variables = find_uv(), pip_settings() | dict(os.environ)
     configuration = ENVIRONMENT / "pyvenv.cfg"
     damaged = stamp in (wanted, UNFINISHED) or not configuration.exists()
-    if damaged or not succeeds([str(PYTHON), "-m", "ensurepip"]):
+    if damaged or not succeeds([str(PYTHON), "-m", "pip", "--version"]):
         configuration.unlink(missing_ok=True)  # First, so that a half-cleared one shows as damaged.
-        # Run from inside the environment, sys.executable is about to be deleted.
-        base_python = getattr(sys, "_base_executable", sys.executable)
-        subprocess.check_call([base_python, "-m", "venv", "--clear", str(ENVIRONMENT)])
+        shutil.rmtree(ENVIRONMENT, ignore_errors=True)
+        create = ["venv", "-q", "--seed", "--allow-existing", "--python", BASE_PYTHON]
+        subprocess.check_call([*uv, *create, str(ENVIRONMENT)], cwd=ROOT, env=variables)
     STAMP.write_text(UNFINISHED)
-    project = ".[formats,qt,test]"
-    subprocess.check_call([str(PYTHON), "-m", "pip", "install", "-q", "-e", project], cwd=ROOT)
+    # Compiled later, on import, a dependency's syntax warnings would be errors in the tests.
+    install = ["pip", "install", "-q", "--compile-bytecode", "--python", str(PYTHON)]
+    project = ["--reinstall-package", "napari-gestalt", "-e", ".[formats,qt,test]"]
+    subprocess.check_call([*uv, *install, *project], cwd=ROOT, env=variables)
     STAMP.write_text(wanted)
+
+
+def find_uv() -> list[str]:
+    """The command that runs uv. If the machine has none, pip installs a private one."""
+    if uv := shutil.which("uv"):
+        return [uv]
+    python = str(UV_ENVIRONMENT / INTERPRETER)
+    if not succeeds([python, "-m", "uv", "--version"]):
+        subprocess.check_call([BASE_PYTHON, "-m", "venv", "--clear", str(UV_ENVIRONMENT)])
+        subprocess.check_call([python, "-m", "pip", "install", "-q", "uv"])
+    return [python, "-m", "uv"]
+
+
+def pip_settings() -> dict[str, str]:
+    """Where pip is set to find packages, as variables for uv."""
+    private = UV_ENVIRONMENT / INTERPRETER
+    command = [str(private) if private.exists() else BASE_PYTHON, "-m", "pip", "config", "list"]
+    listing = subprocess.run(command, capture_output=True, text=True).stdout  # Empty with no pip.
+    settings = dict(line.split("=", 1) for line in listing.splitlines() if "=" in line)
+    variables = {}
+    for section in ("global", "install", ":env:"):  # Each overrides the one before.
+        for name, variable in PIP_SETTINGS.items():
+            if quoted := settings.get(f"{section}.{name}"):
+                value = ast.literal_eval(quoted)
+                variables[variable] = ",".join(value.split()) if name == "find-links" else value
+    return variables
 
 
 def succeeds(command: list[str]) -> bool:
