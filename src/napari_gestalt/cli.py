@@ -50,9 +50,9 @@ def main() -> None:
 
 @cache
 def _load_methods() -> None:
-    """Import numba and the rest, out of sight of the garbage collector.
+    """Import numba and the rest, with the garbage collector off.
 
-    Its searches of their objects, as they load and again at exit, took a third of a short run.
+    Scanning their objects, on import and again at exit, would take a third of a short run.
     """
     gc.disable()
     try:
@@ -121,17 +121,26 @@ class _Setting(click.Option):
 
 def _parameter(option: Option, text: str) -> click.Option:
     name = option.name.replace("_", "-")
-    flags, kind = f"--{name}", None
+    flags = f"--{name}"
+    kind: Any = None
     if option.kind is bool:
         flags += f"/--no-{name}"
     elif option.choices:
         kind = click.Choice(option.choices)
+    elif option.is_text:
+        kind = click.Path() if option.kind is Path else click.STRING
     else:
         numbers: Any = click.IntRange if option.kind is int else click.FloatRange
         kind = numbers(option.limits.get("min"), option.limits.get("max"))
-    metavar = None if option.choices or option.kind is bool else "NUMBER"
+    metavar = "NUMBER" if option.kind in (int, float) else None
     return _Setting(
-        [flags], type=kind, default=option.default, show_default=True, metavar=metavar, help=text
+        [flags],
+        type=kind,
+        default=option.default,
+        show_default=True,
+        multiple=option.is_list,
+        metavar=metavar,
+        help=text,
     )
 
 
@@ -144,6 +153,7 @@ def _method_command(name: str) -> click.Command:
 
     def segment(**given: Any) -> None:
         chosen = {key: given.pop(key) for key in options}
+        chosen = {key: value for key, value in chosen.items() if value != ()}  # A list not given.
         _segment(Settings(name), options=chosen, **given)
 
     own = [_parameter(option, texts[key]) for key, option in options.items()]

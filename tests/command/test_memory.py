@@ -91,7 +91,7 @@ def test_the_estimate_is_near_what_the_method_takes(method):
 
 
 def test_running_out_all_the_same_says_what_to_do():
-    assert "--tiled" in job.Outcome.failure("a.tif", MemoryError()).error
+    assert "--tiled" in job.FileOutcome.failure("a.tif", MemoryError()).error
 
 
 def test_running_out_in_tiles_does_not_advise_them(monkeypatch):

@@ -99,9 +99,9 @@ def test_what_is_saved_while_its_image_is_segmented_is_kept(here, monkeypatch, s
     path, segment = here / "out" / saved, outputs.Subject.segment
     edited = path.read_bytes() + b"\n"
 
-    def save_meanwhile(*arguments):
+    def save_meanwhile(*arguments, **saved):
         path.write_bytes(edited)
-        return segment(*arguments)
+        return segment(*arguments, **saved)
 
     monkeypatch.setattr(outputs.Subject, "segment", save_meanwhile)
     assert f"{saved} is kept" in run("superpixels in -o out --csv --count 20", status=1).stderr

@@ -11,6 +11,7 @@ from ..algorithms.regions.label_sums import label_sums
 from ..core.arrays import Array
 from ..core.axes import Layout
 from ..pipeline.stack import MOST_PIXELS, Spacing
+from .columns import titled
 
 Table = dict[str, Array]
 
@@ -89,9 +90,6 @@ def measure(
         frames.append(label_sums(own[0], own[:0] if pixels is None else layout.frame(pixels, time)))
     names, sizes, centroids, means = map(np.concatenate, zip(*frames, strict=True))
 
-    def titled(name: str, power: str = "") -> str:
-        return name if unit is None else f"{name} ({unit}{power})"
-
     table: Table = {}
     if "T" in layout.axes:
         table["frame"] = np.repeat(np.arange(len(frames)), [len(each.labels) for each in frames])
@@ -100,14 +98,14 @@ def measure(
     table |= {"label": names, "pixels": sizes}
     is_solid = layout.shape_of("Z") > (1,) and not per_plane
     if is_solid and steps.keys() >= set("ZYX"):
-        table[titled("volume", "³")] = volumes = sizes * steps["Y"] * steps["X"] * steps["Z"]
-        table[titled("diameter")] = np.cbrt(6 / np.pi * volumes)
+        table[titled("volume", unit)] = volumes = sizes * steps["Y"] * steps["X"] * steps["Z"]
+        table[titled("diameter", unit)] = np.cbrt(6 / np.pi * volumes)
     elif not is_solid and steps.keys() >= set("YX"):
-        table[titled("area", "²")] = areas = sizes * steps["Y"] * steps["X"]
-        table[titled("diameter")] = np.sqrt(4 / np.pi * areas)
+        table[titled("area", unit)] = areas = sizes * steps["Y"] * steps["X"]
+        table[titled("diameter", unit)] = np.sqrt(4 / np.pi * areas)
     for axis in layout.spatial_axes:
         name, places = f"centroid_{axis.lower()}", centroids[:, "ZYX".index(axis)]
-        table[titled(name) if axis in steps else f"{name} (px)"] = places * steps.get(axis, 1)
+        table[titled(name, unit if axis in steps else "px")] = places * steps.get(axis, 1)
     return table | dict(zip(mean_columns, means.T, strict=True))
 
 
@@ -116,7 +114,7 @@ def _as_array(array: ArrayLike) -> Any:
 
 
 def _whole(labels: Array) -> Array:
-    """ImageJ and ilastik save labels as floats."""
+    """`labels` as integers, since ImageJ and ilastik save them as floats."""
     if labels.dtype.kind != "f":
         return labels
     with np.errstate(invalid="ignore"):

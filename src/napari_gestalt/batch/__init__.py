@@ -1,1 +1,1 @@
-"""Many files, and images too large for memory."""
+"""The command's work on many files, which can be stopped and resumed."""

@@ -40,7 +40,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Job:
+class FileJob:
     """The image at `position` in `source`, of `size` values. Its outputs' paths start as `base`.
 
     `name` is what the user calls it, and `stamp` changes when the file does.
@@ -76,7 +76,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FileOutcome:
     """How a job ended. `error` is one line, as is each of the `remarks`."""
 
     name: str
@@ -85,11 +85,11 @@ class Outcome:
     remarks: tuple[str, ...] = ()
 
     @classmethod
-    def failure(cls, name: str, error: Exception) -> "Outcome":
+    def failure(cls, name: str, error: Exception) -> "FileOutcome":
         """The outcome of a job that raised `error`."""
         text = getattr(error, "strerror", None) or str(error)
         path = getattr(error, "filename", None)
-        if path and Path(str(path)).name != Path(name).name:  # The output may be to blame.
+        if path and Path(str(path)).name != Path(name).name:  # Not the input: name it.
             text = f"{text}: {path}"
         if isinstance(error, MemoryError):
             text = f"There is not enough memory: crop it, or {USE_TILES}."

@@ -22,9 +22,9 @@ def digest_of(path: Path) -> str:
 
 
 class Ledger:
-    """The digest and the basis of each output whose path starts as `base`.
+    """For each output whose path starts as `base`, its digest and what it was made from.
 
-    It only vouches for files: if it is lost or behind, none is replaced for that reason.
+    Losing the ledger is safe: a file that it does not list is not assumed to be ours.
     """
 
     def __init__(self, base: Path) -> None:
@@ -46,7 +46,7 @@ class Ledger:
         return self._entries[path.name][1] if path in self else None
 
     def note(self, path: Path, basis: Any = None) -> None:
-        """Take `path`, as it is now, for the command's own, made from the plain values `basis`."""
+        """Record that the command wrote `path`, as it is now, from the plain values `basis`."""
         self._entries[path.name] = digest_of(path), basis
         self._path.parent.mkdir(exist_ok=True)
         with replacing(self._path) as partial:

@@ -15,10 +15,10 @@ from ..files.images import is_picture, read_image
 from ..files.labels import is_vacant, read_labels, read_settings_of, write_labels
 from ..files.replacing import check_writable, rename
 from ..pipeline.report import Report
-from ..tiles.to_zarr import labels_file, segment_to_zarr
+from ..tiles.to_zarr import segment_to_zarr
 from ..workflow.memory import check_decodable
 from ..workflow.settings import Settings
-from .job import OUTDATED, OVERLAY, TABLE, Job, Outcome, State, quieten_readers
+from .job import OUTDATED, OVERLAY, TABLE, FileJob, FileOutcome, State, quieten_readers
 from .ledger import Ledger, digest_of
 from .resume import is_current, place_of, stamp_of
 from .subject import Subject
@@ -28,21 +28,21 @@ _NOT_EVEN_IN_TILES = "There is not enough memory, even in tiles: crop it, or all
 _WAYS = "rename it, or use --force."
 
 
-def run_job(job: Job, on_share: Callable[[float], None] | None = None) -> Outcome:
+def run_job(job: FileJob, on_share: Callable[[float], None] | None = None) -> FileOutcome:
     """Write whichever outputs are missing or out of date. It may safely be run again."""
     quieten_readers()
     try:
         return _Outputs(job).update(Report(on_share and (lambda _, share: on_share(share))))
     except Exception as error:  # Whatever is wrong with one file, the others go on.
         if isinstance(error, MemoryError) and job.is_tiled:
-            return Outcome(job.name, "failed", _NOT_EVEN_IN_TILES)
-        return Outcome.failure(job.name, error)
+            return FileOutcome(job.name, "failed", _NOT_EVEN_IN_TILES)
+        return FileOutcome.failure(job.name, error)
 
 
 class _Outputs:
-    """A file is the command's own if the ledger vouches for it, or if making it again gives it."""
+    """Only the command's own files are replaced: those that match the ledger, or a fresh run."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: FileJob) -> None:
         self._job, self._ledger, self._remarks = job, Ledger(job.base), list[str]()
         place = place_of(job.source, job.base)
         source = {"place": place, "position": job.position, "stamp": job.stamp}
@@ -52,7 +52,7 @@ class _Outputs:
         with suppress(ValueError):
             self._saved = read_settings_of(job.labels) or {}
 
-    def update(self, report: Report) -> Outcome:
+    def update(self, report: Report) -> FileOutcome:
         job, request, state = self._job, self._job.request, self._state()
         is_asked = {TABLE: request.csv, OVERLAY: request.overlay}
         own = []
@@ -81,14 +81,14 @@ class _Outputs:
         for outdated in map(job.output, OUTDATED.values()):
             if self._ledger.vouches_for(outdated):
                 outdated.unlink()
-        return Outcome(job.name, state, remarks=tuple(self._remarks))
+        return FileOutcome(job.name, state, remarks=tuple(self._remarks))
 
     def _state(self) -> State:
-        """What becomes of the labels."""
+        """Whether the labels are to be made, are up to date, or are kept as a user's work."""
         path = self._job.labels
         if self._job.request.force or is_vacant(path):
             return "segmented"
-        has_record = "source" in self._saved  # Other programs drop it as they save.
+        has_record = "source" in self._saved  # Other programs drop our record as they save.
         saved = self._saved if has_record else self._ledger.basis(path)
         if saved is None:
             raise ValueError(f"{path.name} is kept, as it is no result of this command: {_WAYS}")
@@ -100,7 +100,7 @@ class _Outputs:
         return "kept"
 
     def _segment(self, report: Report, own: list[str]) -> Any:
-        """Write the labels in place of those that the `own` extras show. None, if in tiles."""
+        """Write new labels, and return them unless tiled. `own` lists the endings they outdate."""
         job, subject, labels = self._job, self._subject, None
         name, force = f"{job.base.name} {subject.settings.method}", job.request.force
         saved = {"record": self._record, "name": name, **subject.geometry}
@@ -115,12 +115,12 @@ class _Outputs:
                 **saved,
             )
         else:
-            labels = subject.segment(report)
-            file = labels_file(labels, subject.layout, subject.settings, None, **saved)
+            file = subject.segment(report, **saved)
+            labels = file.data
             self._check_untouched()
             write_labels(job.labels, file, force)
         self._ledger.note(job.labels, self._record)
-        # These must not pass for those of the new labels, nor be lost if the rest fails.
+        # Rename the old table and overlay: they no longer match, but are kept until replaced.
         for ending in own:
             outdated = job.output(OUTDATED[ending])
             if not outdated.exists() or self._ledger.vouches_for(outdated):
@@ -132,7 +132,7 @@ class _Outputs:
         return labels
 
     def _check_untouched(self) -> None:
-        """Segmenting takes long enough for a user to save over what was found to be our own."""
+        """Refuse to go on if a user saved over an output while the image was being segmented."""
         for path, mark in self._found.items():
             if not self._job.request.force and _mark(path) != mark:
                 raise ValueError(f"{path.name} is kept, as it was saved during this run: {_WAYS}")
@@ -163,7 +163,7 @@ class _Outputs:
     @cached_property
     def _remade(self) -> Any:
         """The labels as they were before any correction, unless that takes tiles."""
-        return None if self._job.is_tiled else self._earlier.segment()
+        return None if self._job.is_tiled else self._earlier.segment().data
 
     def _are_own_labels(self) -> bool:
         with suppress(ValueError):
@@ -191,14 +191,14 @@ class _Outputs:
         return False
 
     def _labels_shown_by(self, path: Path) -> Iterator[Any]:
-        """Those that the command may have made `path` from, with no word in the ledger."""
+        """The labels from which `path` may have been made: the saved ones, then fresh ones."""
         yield self._earlier.labels_at(self._job.labels)
         if path not in self._ledger and self._remade is not None:
             yield self._remade
 
 
 def _mark(path: Path) -> str | None:
-    """What changes when `path` is written."""
+    """A stamp that changes when `path` is written, or None if it is missing."""
     with suppress(OSError, ValueError):  # Nothing is there.
         return stamp_of(path)
     return None

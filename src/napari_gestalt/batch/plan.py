@@ -11,7 +11,7 @@ from unicodedata import normalize
 
 from ..files.images import is_image, positions_in, read_image, stem_of
 from ..files.replacing import is_litter
-from .job import ENDINGS, Job, Outcome, Request, quieten_readers
+from .job import ENDINGS, FileJob, FileOutcome, Request, quieten_readers
 from .resume import stamp_of
 
 _MOST_NAMED = 10
@@ -31,32 +31,34 @@ class _Image(NamedTuple):
 
 def plan(
     inputs: Iterable[Path], output: Path, request: Request, recursive: bool = False
-) -> tuple[list[Job], list[Outcome]]:
+) -> tuple[list[FileJob], list[FileOutcome]]:
     """A job for each image in `inputs`, and the outcomes of all that cannot have one."""
     quieten_readers()
-    output, refused = output.resolve(), list[Outcome]()
+    output, refused = output.resolve(), list[FileOutcome]()
     sources: dict[Path, tuple[Path, Path]] = {}
     for given in inputs:
         try:
             for path, folder in _sources_in(given, output, recursive, refused):
                 sources.setdefault(path.resolve(), (path, folder))
         except (OSError, ValueError) as error:
-            refused.append(Outcome.failure(str(given), error))
+            refused.append(FileOutcome.failure(str(given), error))
     if inside := sources.keys() & {output, *output.parents}:
         raise ValueError(f"The output folder lies in the input {inside.pop()}.")
 
     images, stamp = _images(sources, refused), cache(stamp_of)
     firsts = {it.path: it for it in images}
     bases = dict(zip(firsts, _bases(firsts.values()), strict=True))
-    jobs: list[Job] = []
+    jobs: list[FileJob] = []
     for path, _, position, size, files, is_alone, _ in images:
         name, base = str(path), bases[path]
         if not is_alone:
             name, base = f"{path} ({position})", base.with_name(f"{base.name}.{position}")
         try:
-            jobs.append(Job(name, _absolute(path), stamp(*files), position, size, base, request))
+            jobs.append(
+                FileJob(name, _absolute(path), stamp(*files), position, size, base, request)
+            )
         except (OSError, ValueError) as error:
-            refused.append(Outcome.failure(name, error))
+            refused.append(FileOutcome.failure(name, error))
 
     read = {*sources, *(file.resolve() for image in images for file in image.files)}
     read |= {folder for file in read for folder in file.parents}
@@ -69,12 +71,12 @@ def plan(
         else:
             safe.append(job)
             continue
-        refused.append(Outcome(job.name, "failed", error_text))
+        refused.append(FileOutcome(job.name, "failed", error_text))
     return safe, refused
 
 
 def _sources_in(
-    given: Path, output: Path, recursive: bool, refused: list[Outcome]
+    given: Path, output: Path, recursive: bool, refused: list[FileOutcome]
 ) -> list[tuple[Path, Path]]:
     """The images that a file or folder stands for, each with the folder for its outputs."""
     if not given.is_dir() or is_image(given.resolve()):
@@ -86,7 +88,7 @@ def _sources_in(
 
 
 def _files_in(
-    folder: Path, output: Path, recursive: bool, refused: list[Outcome]
+    folder: Path, output: Path, recursive: bool, refused: list[FileOutcome]
 ) -> Iterator[Path]:
     skipped: dict[str, list[Path]] = {}
     for path in sorted(folder.iterdir()):
@@ -105,7 +107,7 @@ def _files_in(
         else:
             yield from _files_in(path, output, recursive, refused)
     remarks = tuple(f"Skipped ({why}): {_listed(paths)}" for why, paths in skipped.items())
-    refused.append(Outcome(str(folder), "skipped", remarks=remarks))
+    refused.append(FileOutcome(str(folder), "skipped", remarks=remarks))
 
 
 def _listed(paths: list[Path]) -> str:
@@ -114,7 +116,7 @@ def _listed(paths: list[Path]) -> str:
     return f"{names} and {len(rest)} more ({kinds})" if rest else names
 
 
-def _images(sources: dict[Path, tuple[Path, Path]], refused: list[Outcome]) -> list[_Image]:
+def _images(sources: dict[Path, tuple[Path, Path]], refused: list[FileOutcome]) -> list[_Image]:
     """Each image once, however many files of its set are among the `sources`."""
     images: dict[tuple[Path, str], _Image] = {}
     covered: set[Path] = set()
@@ -124,14 +126,14 @@ def _images(sources: dict[Path, tuple[Path, Path]], refused: list[Outcome]) -> l
         try:
             positions = positions_in(_absolute(path))
         except Exception as error:  # Readers raise all kinds on a broken file.
-            refused.append(Outcome.failure(str(path), error))
+            refused.append(FileOutcome.failure(str(path), error))
             continue
         for position in positions:
             try:
                 image = _image(path, folder, position, len(positions) == 1)
             except Exception as error:
                 name = f"{path} ({position})" if len(positions) > 1 else str(path)
-                refused.append(Outcome.failure(name, error))
+                refused.append(FileOutcome.failure(name, error))
                 continue
             images.setdefault((image.path.resolve(), position), image)
             covered.update(file.resolve() for file in image.files)

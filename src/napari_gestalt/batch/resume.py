@@ -35,7 +35,7 @@ def place_of(source: Path, output: Path) -> str:
 
 
 def is_current(labels: Path, saved: dict[str, Any], record: dict[str, Any]) -> bool:
-    """Whether `labels`, made under `saved`, fit `record`; a ValueError if another input's."""
+    """Whether the `saved` record matches `record`; a ValueError if `labels` are another input's."""
     own = record["source"]
     earlier = saved["source"]
     # An input that was moved keeps its stamp, and one that was edited keeps its place.

@@ -1,4 +1,4 @@
-"""One image under given settings, and all that is made from the two."""
+"""The labels, table and overlay of one image under given settings."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -6,30 +6,34 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
+from ..analysis.blocks import measure_in_blocks
 from ..core.axes import load, rearrange
 from ..core.image import ImageRecord
 from ..core.units import MICROMETRES, convert
 from ..files.images import read_image
-from ..files.labels import is_labels_file, read_labels
+from ..files.labels import LabelsFile, is_labels_file, read_labels
 from ..files.tables import write_csv
 from ..pipeline.report import Report
-from ..tiles.to_zarr import inputs_of
+from ..workflow.execute import execute
 from ..workflow.memory import check_memory
 from ..workflow.settings import Settings
-from ..workflow.steps import STEPS
-from .overlay import measure_in_blocks, write_overlay
+from .overlay import write_overlay
 
 
 class Subject:
-    """`image` under `settings`. If it is `lazy`, it is loaded only piece by piece."""
+    """An image with the axes and pixel size that `settings` give it. `lazy` reads it in pieces."""
 
     def __init__(self, image: ImageRecord, settings: Settings, lazy: bool) -> None:
-        self.image, self._lazy = image.read_as(settings.axes), lazy
-        self.layout = replace(self.image.layout, per_plane=settings.per_plane)
-        resolved = settings.on(self.layout.spatial_axes, self.image.spacing, self.image.unit)
-        self.settings = replace(resolved, axes=self.layout.axes)
-        self._unit = self.settings.unit if self.settings.unit in MICROMETRES else None
-        self._steps = dict(zip(self.layout.spatial_axes, resolved.spacing or (), strict=False))
+        image, self._lazy = image.read_as(settings.axes), lazy
+        self.layout = replace(image.layout, per_plane=settings.per_plane)
+        axes = self.layout.spatial_axes
+        self.settings = replace(settings.on(axes, image.spacing, image.unit), axes=self.layout.axes)
+        unit = self.settings.unit if self.settings.unit in MICROMETRES else None
+        origin = image.origin if unit == image.unit else {}
+        if unit and image.unit in MICROMETRES:
+            origin = {axis: convert(at, image.unit, unit) for axis, at in image.origin.items()}
+        steps = {a: it for a, it in zip(axes, self.settings.spacing or (), strict=False) if it}
+        self.image = replace(image, axes=self.layout.axes, steps=steps, unit=unit, origin=origin)
 
     @cached_property
     def pixels(self) -> Any:
@@ -40,7 +44,7 @@ class Subject:
     def remarks(self) -> tuple[str, ...]:
         """What a user should know about the result."""
         is_solid = self.layout.shape_of("Z") > (1,) and not self.layout.per_plane
-        if is_solid and self._steps and not self._steps["Z"]:
+        if is_solid and self.image.steps and "Z" not in self.image.steps:
             lack = "Its step along Z is not known, so it has no volumes: give --spacing Z,Y,X."
             return (*self.image.remarks, lack)
         return self.image.remarks
@@ -49,25 +53,18 @@ class Subject:
     def geometry(self) -> dict[str, Any]:
         """The fields of a `LabelsFile` that put labels where the image lies."""
         image, axes = self.image, self.layout.label_axes
-        steps, units = self._steps | {"T": image.time_step}, {"T": image.time_unit}
-        origin = image.origin if self._unit == image.unit else {}
-        if self._unit and image.unit in MICROMETRES:
-            origin = {
-                axis: convert(at, image.unit, self._unit) for axis, at in image.origin.items()
-            }
-        shifts = [origin.get(axis, 0.0) for axis in axes]
+        steps, units = {**image.steps, "T": image.time_step}, {"T": image.time_unit}
+        shifts = [image.origin.get(axis, 0.0) for axis in axes]
         return {
             "spacing": [steps.get(axis) for axis in axes],
-            "units": [units.get(axis, self._unit) if steps.get(axis) else None for axis in axes],
+            "units": [units.get(axis, image.unit) if steps.get(axis) else None for axis in axes],
             "transform": {"translate": shifts} if any(shifts) else {},
         }
 
-    def segment(self, report: Report | None = None) -> Any:
-        """The labels, in memory."""
-        settings = self.settings
-        check_memory(settings.method, self.layout, self.image.data.dtype.itemsize)
-        method = STEPS[settings.method].function
-        return method(self.pixels, **settings.options, **inputs_of(settings), report=report)
+    def segment(self, report: Report | None = None, **saved: Any) -> LabelsFile:
+        """The labels, made in memory. `saved` is passed to `execute`."""
+        check_memory(self.settings.method, self.layout, self.image.data.dtype.itemsize)
+        return execute(self.pixels, self.settings, report, **saved)
 
     def labels_at(self, path: Path) -> Any:
         """The labels in a file, whichever program saved it last, arranged as the image is."""
@@ -93,15 +90,9 @@ class Subject:
 
     def write_table(self, path: Path, labels: Any, named: bool = True) -> None:
         """Write a row for each object. If `named`, with the channels' names and the times."""
-        image, layout, described = self.image, self.layout, dict[str, Any]()
-        if named:
-            described = {"time_step": image.time_step, "time_unit": image.time_unit}
-            if "S" not in layout.axes and layout.shape_of("C") == (len(image.channel_names),):
-                described["channel_names"] = image.channel_names
-        spacing = self.settings.spacing
-        write_csv(
-            path, measure_in_blocks(labels, self.pixels, layout, spacing, self._unit, **described)
-        )
+        image = replace(self.image, data=self.pixels)
+        image = image if named else replace(image, channel_names=(), time_step=None)
+        write_csv(path, measure_in_blocks(labels, image, self.layout.per_plane))
 
     def write_overlay(self, path: Path, labels: Any) -> None:
         """Write a picture of the labels on the image."""

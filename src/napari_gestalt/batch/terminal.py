@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import click
 from tqdm import tqdm
 
-from .job import Outcome
+from .job import FileOutcome
 
 _BAR = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
@@ -14,7 +14,7 @@ _BAR = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 class Tally:
     """Follows `total` jobs, after the inputs `refused`. Failures and remarks go to stderr."""
 
-    def __init__(self, total: int, refused: Iterable[Outcome]) -> None:
+    def __init__(self, total: int, refused: Iterable[FileOutcome]) -> None:
         self.counts = {"segmented": 0, "already done": 0, "kept": 0, "failed": 0}
         self._total, self._ended = total, 0
         self._shares: dict[str, float] = {}
@@ -28,7 +28,7 @@ class Tally:
         self._bar.update(min(share - self._shares.get(name, 0), self._total - self._bar.n))
         self._shares[name] = share
 
-    def add(self, outcome: Outcome) -> None:
+    def add(self, outcome: FileOutcome) -> None:
         """Show how a job ended."""
         self._ended += 1
         self.advance(outcome.name, 1)
@@ -42,7 +42,7 @@ class Tally:
         """Take the bar away."""
         self._bar.close()
 
-    def _tell(self, outcome: Outcome) -> None:
+    def _tell(self, outcome: FileOutcome) -> None:
         with self._bar.external_write_mode():
             if outcome.state in self.counts:
                 self.counts[outcome.state] += 1

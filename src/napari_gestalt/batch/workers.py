@@ -17,7 +17,7 @@ from ..core.axes import Layout
 from ..core.kernels import thread_count
 from ..tiles.to_zarr import remove_scratch
 from ..workflow.memory import needed_bytes, usable_bytes
-from .job import Job, Outcome
+from .job import FileJob, FileOutcome
 from .outputs import run_job
 
 OnShare = Callable[[str, float], None]
@@ -31,8 +31,11 @@ _DIED = "The process that worked on it died each time, perhaps for lack of memor
 
 
 def run_jobs(
-    jobs: Sequence[Job], on_share: OnShare, most: int | None = None, scheduler: str | None = None
-) -> Iterator[Outcome]:
+    jobs: Sequence[FileJob],
+    on_share: OnShare,
+    most: int | None = None,
+    scheduler: str | None = None,
+) -> Iterator[FileOutcome]:
     """Each job's outcome as it ends. `on_share` hears a job's name and how much of it is done."""
     if scheduler is not None:
         yield from _on_cluster(jobs, on_share, scheduler)
@@ -44,8 +47,8 @@ def run_jobs(
         yield from _on_processes([it for it in jobs if it.size > _ALONE], on_share, 1)
 
 
-def _room_for(jobs: Sequence[Job]) -> int:
-    """How many fit in memory at once, were each the largest and all one grey frame."""
+def _room_for(jobs: Sequence[FileJob]) -> int:
+    """How many jobs fit in memory at once, taking each as a grey frame of the largest size."""
     needs = [
         needed_bytes(Layout("YX", (1, it.size or 1)), it.request.settings.method) for it in jobs
     ]
@@ -61,7 +64,7 @@ class _Worker:
         self.process.start()
         far_end.close()
 
-    def give(self, job: Job) -> None:
+    def give(self, job: FileJob) -> None:
         self.job = job
         with suppress(OSError):  # Its death shows when the pipe is read.
             self.pipe.send(job)
@@ -75,9 +78,9 @@ class _Worker:
         remove_scratch(self.job.labels)
 
 
-def _on_processes(jobs: Sequence[Job], on_share: OnShare, most: int) -> Iterator[Outcome]:
+def _on_processes(jobs: Sequence[FileJob], on_share: OnShare, most: int) -> Iterator[FileOutcome]:
     count = min(most, len(jobs), _MOST_PROCESSES)
-    # A fork, where that is the custom, starts sooner, but dask's threads would not survive it.
+    # Forking starts a worker sooner, but is unsafe once dask has started threads.
     context = multiprocessing.get_context("spawn" if any(it.is_tiled for it in jobs) else None)
     waiting, deaths = deque(jobs), Counter[str]()
     busy: dict[Any, _Worker] = {}
@@ -97,9 +100,9 @@ def _on_processes(jobs: Sequence[Job], on_share: OnShare, most: int) -> Iterator
                     if deaths[job.name] < _TRIES:
                         waiting.append(job)
                     else:
-                        yield Outcome(job.name, "failed", _DIED)
+                        yield FileOutcome(job.name, "failed", _DIED)
                     continue
-                if not isinstance(news, Outcome):
+                if not isinstance(news, FileOutcome):
                     on_share(job.name, news)
                     continue
                 if waiting:
@@ -134,7 +137,7 @@ def _serve(pipe: Any, threads: int) -> None:
             pipe.send(run_job(pipe.recv(), tell))
 
 
-def _on_cluster(jobs: Sequence[Job], on_share: OnShare, address: str) -> Iterator[Outcome]:
+def _on_cluster(jobs: Sequence[FileJob], on_share: OnShare, address: str) -> Iterator[FileOutcome]:
     try:
         from distributed import Client, KilledWorker, as_completed
     except ImportError:
@@ -149,11 +152,11 @@ def _on_cluster(jobs: Sequence[Job], on_share: OnShare, address: str) -> Iterato
             try:
                 yield future.result()
             except KilledWorker:
-                yield Outcome(whole[future].name, "failed", _DIED)
+                yield FileOutcome(whole[future].name, "failed", _DIED)
             except Exception as error:
-                yield Outcome.failure(whole[future].name, error)
-            future.release()  # Or the loss of its worker would run it again.
-        # These are led from here, and their tiles go to the cluster.
+                yield FileOutcome.failure(whole[future].name, error)
+            future.release()  # Or dask reruns it if its worker is lost.
+        # Tiled jobs run here, and send their tiles to the cluster.
         for job in jobs:
             if job.is_tiled:
                 yield run_job(job, partial(on_share, job.name))

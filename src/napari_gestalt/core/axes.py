@@ -1,6 +1,6 @@
 """What an array's axes mean, and its one standard arrangement, TCZYX."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,19 +11,67 @@ from .arrays import Array, Doubles, Ints
 from .progress import checkpoint
 
 DASK_CHECKPOINTS = ((None, None, lambda *_: checkpoint(), None, None),)
-"""The `callbacks` for one call of dask. Its own way would register them for every thread."""
+"""Pass as `callbacks` to one dask computation, so that it can be cancelled between tasks."""
 
-_MOST_GUESSED_CHANNELS = 4
+_MOST_CHANNELS = 4
 
 
-def guess_axes(shape: Sequence[int]) -> str:
-    """The axes of an array of `shape`; a ValueError where a guess could misread it."""
+def guess_axes(
+    shape: Sequence[int],
+    known: str | None = None,
+    *,
+    refuse: bool = True,
+    has_channels: bool = True,
+    lengths: Collection[int] = (),
+    skip: Collection[int] = (),
+) -> str:
+    """A letter for each axis of `shape`. `known` has those that are stated, and "?" for the rest.
+
+    Scripts and files `refuse`, with a ValueError, a shape that a guess could misread. Panels show
+    the guess for users to correct, so they pass ``refuse=False``, and may add what a layer tells:
+    `has_channels` is False for labels, `lengths` are the axes whose unit is a length, and those
+    in `skip` stay "?", as does any axis for which no letter is left.
+    """
+    known = known or "?" * len(shape)
+    if refuse:
+        return _certain_axes(tuple(shape), known)
+    letters = list(known)
+
+    def unknown() -> list[int]:
+        return [axis for axis, letter in enumerate(letters) if letter == "?" and axis not in skip]
+
+    def give(letter: str, candidates: list[int]) -> None:
+        if candidates and letter not in "".join(letters).replace("S", "C") + "C" * (
+            not has_channels
+        ):
+            letters[candidates[-1]] = letter
+
+    if len(unknown()) > 2 and shape[-1] <= _MOST_CHANNELS < min(shape[-3:-1]):
+        give("C", [axis for axis in unknown() if axis == len(shape) - 1])
+    give("X", unknown())
+    give("Y", unknown())
+    if len(depths := [axis for axis in unknown() if axis in lengths]) == 1:
+        give("Z", depths)
+    if len(unknown()) > 2:  # TCZYX or TZCYX
+        give("C", [min(unknown()[-2:], key=lambda axis: shape[axis])])
+    give("C", [axis for axis in unknown() if 1 < shape[axis] <= _MOST_CHANNELS])
+    for letter in "ZTC":
+        give(letter, unknown())
+    return "".join(letters)
+
+
+def _certain_axes(shape: tuple[int, ...], known: str) -> str:
     if len(shape) < 2:
         raise ValueError(f"An image needs at least 2 dimensions, but this has {len(shape)}.")
     if len(shape) == 2:
         return "YX"
-    if len(shape) == 3 and shape[0] > _MOST_GUESSED_CHANNELS:
-        if shape[-1] <= 2 and shape[1] > _MOST_GUESSED_CHANNELS:
+    if known == "YX?" and shape[-1] == 1:
+        return "YXC"
+    is_long = len(shape) == 3 and shape[0] > _MOST_CHANNELS
+    if known == "?YXS" or (known == "?YX" and is_long):
+        return known.replace("?", "Z")
+    if is_long:
+        if shape[-1] <= 2 and shape[1] > _MOST_CHANNELS:
             return "YXC"
         return "YXS" if shape[-1] in (3, 4) else "ZYX"
     examples = {3: '"CYX", "ZYX" or "YXS"', 4: '"ZCYX" or "TZYX"'}.get(len(shape), '"TZCYX"')
@@ -108,7 +156,7 @@ class Layout:
     def join_frames(self, frames: Iterable[Ints | None], number_on: bool = True) -> Ints:
         """Put each frame's ZYX labels, or None for all 0, into the arrangement of the image.
 
-        With `number_on`, a plane that was segmented alone continues the last one's numbers.
+        With `number_on`, planes that were segmented alone get labels that no other plane has.
         """
         shape = self.shape_of("TZYX")
         if shape[0] == self.slabs == 1:

@@ -152,8 +152,4 @@ def _completed(axes: str, shape: tuple[int, ...]) -> str:
         with suppress(ValueError):  # The error below names the whole shape.
             rest = _completed(axes[1:], shape[1:])
             return next(axis for axis in "ZTC" if axis not in rest) + rest
-    if axes == "YX?" and shape[-1] == 1:
-        return "YXC"
-    if axes == "?YXS" or (axes == "?YX" and guess_axes(shape)):
-        return axes.replace("?", "Z")
-    return guess_axes(shape)
+    return guess_axes(shape, axes)

@@ -2,10 +2,11 @@
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, wraps
 from numbers import Integral, Real
+from pathlib import Path
 from types import NoneType
 from typing import Annotated, Any, Literal, ParamSpec, TypeVar, get_args, get_origin
 
@@ -42,8 +43,9 @@ report : Report, optional
 class Option:
     """One keyword argument of a method.
 
-    `kind` is bool, int, float or str; a str is one of `choices`. `limits` holds a number's
-    "min" and "max". An `optional` one takes None, which leaves the value to the method.
+    `kind` is bool, int, float, Path or str, and is that of each item if it `is_list`. A str is
+    free text unless there are `choices`. `limits` holds a number's "min" and "max". An `optional`
+    one takes None, which leaves the value to the method.
     """
 
     name: str
@@ -52,20 +54,40 @@ class Option:
     optional: bool
     choices: tuple[str, ...]
     limits: Mapping[str, float]
+    is_list: bool = False
+
+    @property
+    def is_text(self) -> bool:
+        """Whether it is a path or free text, in which "auto" has no special meaning."""
+        return self.kind in (str, Path) and not self.choices
 
     @property
     def is_length(self) -> bool:
         """Whether it is in the unit of the spacing."""
         return self.limits is get_args(Size)[1]
 
-    def check(self, value: object) -> None:
+    def check(self, value: Any) -> None:
         """Raise a ValueError that names this option, unless it can take `value`."""
         if value is None and self.optional:
             return
+        if self.is_list and not isinstance(value, list | tuple):
+            raise ValueError(f"{self.name} must be a list, not {value!r}.")
+        for item in value if self.is_list else [value]:
+            self._check_item(item)
+
+    def plain(self, value: Any) -> Any:
+        """A checked `value` in the types that TOML and JSON hold."""
+        kind = str if self.is_text else self.kind
+        return None if value is None else list(map(kind, value)) if self.is_list else kind(value)
+
+    def _check_item(self, value: Any) -> None:
         is_switch = type(value).__name__ == "bool"  # numpy's too, without importing it.
         if self.choices:
             wanted = "one of " + ", ".join(map(repr, self.choices))
             fits = isinstance(value, str) and value in self.choices
+        elif self.is_text:
+            wanted = "a path" if self.kind is Path else "text"
+            fits = isinstance(value, (str, self.kind)) and value != ""
         elif self.kind is bool:
             wanted, fits = "True or False", is_switch
         else:
@@ -105,9 +127,11 @@ def options_of(function: Callable[..., Any]) -> dict[str, Option]:
             kind, limits = get_args(kind)
         if optional := NoneType in get_args(kind):
             kind = get_args(kind)[0]
+        if is_list := get_origin(kind) is Sequence:
+            (kind,) = get_args(kind)
         if get_origin(kind) is Literal:
             kind, choices = str, get_args(kind)
-        options[name] = Option(name, kind, parameter.default, optional, choices, limits)
+        options[name] = Option(name, kind, parameter.default, optional, choices, limits, is_list)
     return options
 
 

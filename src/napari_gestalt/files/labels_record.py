@@ -1,4 +1,4 @@
-"""Labels with all that is saved beside them, and that part's form in a file."""
+"""Labels with their metadata, and the JSON record in which that is saved."""
 
 import json
 from collections.abc import Mapping, Sequence

@@ -47,7 +47,7 @@ def store_levels(folder: Path, data: Any, axes: str, count: int) -> list[Any]:
             dtype=data.dtype,
             chunks=_chunks(view.shape, axes, None if level else getattr(data, "chunksize", None)),
             dimension_names=list(axes.lower()),
-            config={"write_empty_chunks": True},  # Looking for empty ones takes longer.
+            config={"write_empty_chunks": True},  # Quicker than testing for empty chunks.
         )
         for level, view in enumerate(views)
     ]
@@ -71,7 +71,7 @@ def _halve(finer: Any, array: Any, box: Box) -> None:
 
 
 def _chunks(shape: tuple[int, ...], axes: str, given: tuple[int, ...] | None) -> tuple[int, ...]:
-    """The input's own chunks spare a shuffle, unless they are too large to browse."""
+    """The chunk shape: the input's, to avoid rechunking, unless that is too large to browse."""
     if given is not None and prod(given) <= _MOST_CHUNK_PIXELS:
         return given
     plane = [min(length, _CHUNK_SIDE) for length in shape[-2:]]

@@ -66,7 +66,7 @@ class Levels:
         return len(self.totals)
 
     def value(self, level: int) -> float:
-        """A short number that gives `level`, clear of the heights on both sides of it."""
+        """A value of the option that gives `level`, with as few digits as possible."""
         low, high = self._bounds[level : level + 2].tolist()
         middle = (low + min(high, 2 * low or high)) / 2
         rounded = (float(f"{middle:.{digits}g}") for digits in count(2))

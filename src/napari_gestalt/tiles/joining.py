@@ -71,7 +71,7 @@ def join(parts: list[Found]) -> Joined:
 
 
 def _one_graph(graphs: list[tuple[RegionGraph, Longs]], firsts: Longs) -> RegionGraph:
-    """One graph of those whose nodes are numbered as given, with the `firsts` of their rows."""
+    """Join the tiles' graphs, each renumbered to the frame's regions, into one."""
     edges = np.concatenate([nodes[graph.edges] for graph, nodes in graphs])
     _, distinct = np.unique(edges[:, 0] * len(firsts) + edges[:, 1], return_index=True)
 

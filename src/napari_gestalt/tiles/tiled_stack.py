@@ -67,14 +67,14 @@ class _TiledStack(Stack):
 
     def segment(self, recipe: Recipe, report: Report | None, classes: bool = False) -> Any:
         def label(frame: Frame, findings: Findings) -> tuple[Any, Ints]:
-            findings.details = None  # They would describe a row of regions, and not an image.
+            findings.details = None  # In tiles they hold one value for each region, and no image.
             table = recipe(frame, findings)
             findings.count = int(table.max(initial=0))
             return frame.tiles, table
 
         slabs, frames, used = self.layout.slabs, [], 0
         for index, found in enumerate(each_frame(label, self, report)):
-            used = 0 if classes or index % slabs == 0 else used  # Else a plane numbers on.
+            used = 0 if classes or index % slabs == 0 else used  # Planes get unique labels.
             if found is None:
                 frames.append(da.zeros(self.frame_shape, dtype=np.int32))
                 continue

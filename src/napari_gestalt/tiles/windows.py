@@ -15,7 +15,7 @@ _MOST_WINDOW = 2**26
 
 
 class Tile(NamedTuple):
-    """A `core`, which the tile answers for, and the `window` that it looks at."""
+    """The `core` that a tile labels, and the larger `window` that it reads to do so."""
 
     core: Box
     window: Box

@@ -41,10 +41,9 @@ class Settings:
 
     def __post_init__(self) -> None:
         _check_known("method", self.method, STEPS)
-        declared = options_of(STEPS[self.method].function)
         for name, value in self.options.items():
-            _check_known(f"option of {self.method}", name, declared)
-            declared[name].check(value)
+            _check_known(f"option of {self.method}", name, self.declared)
+            self.declared[name].check(value)
         _PER_PLANE.check(self.per_plane)
         if not isinstance(self.axes, str | None):
             raise ValueError(f'axes must be letters such as "ZYX", not {self.axes!r}.')
@@ -63,6 +62,11 @@ class Settings:
                     f"spacing must be a list of positive numbers, not {self.spacing!r}."
                 )
             object.__setattr__(self, "spacing", tuple(step and float(step) for step in steps))
+
+    @property
+    def declared(self) -> dict[str, Option]:
+        """All the options that the method has."""
+        return options_of(STEPS[self.method].function)
 
     @property
     def remarks(self) -> tuple[str, ...]:
@@ -102,9 +106,9 @@ class Settings:
         self, spacing: Sequence[float | None] | None, unit: str | None, pixel: float
     ) -> "Settings":
         """With `spacing`, and lengths in its `unit`, in which a pixel is `pixel` wide."""
-        declared, options = options_of(STEPS[self.method].function), dict(self.options)
+        options = dict(self.options)
         for name, value in self.options.items():
-            if not (self.unit and value and declared[name].is_length):
+            if not (self.unit and value and self.declared[name].is_length):
                 continue
             if self.unit == "px":
                 options[name] = value * pixel
@@ -120,14 +124,10 @@ class Settings:
 
     def plain(self) -> dict[str, Any]:
         """Plain values with every default filled in, which are equal for equal settings."""
-        declared = options_of(STEPS[self.method].function)
-        values = {name: self.options.get(name, option.default) for name, option in declared.items()}
+        values = {name: it.default for name, it in self.declared.items()} | dict(self.options)
         return {
             "method": self.method,
-            "options": {
-                name: value if value is None else declared[name].kind(value)
-                for name, value in values.items()
-            },
+            "options": {name: self.declared[name].plain(value) for name, value in values.items()},
             "axes": self.axes,
             "spacing": self.spacing and list(self.spacing),
             "unit": self.unit,
@@ -136,10 +136,12 @@ class Settings:
 
 
 def write_settings(path: StrPath, settings: Settings) -> None:
-    """Save `settings`. An option that is left to the method is written as "auto"."""
+    """Save `settings`. An option that is left to the method is "auto", or absent if it is text."""
     values = settings.plain()
     options = {
-        name: _AUTO if value is None else value for name, value in values.pop("options").items()
+        name: _AUTO if value is None else value
+        for name, value in values.pop("options").items()
+        if value is not None or not settings.declared[name].is_text
     }
     given = {name: value for name, value in values.items() if value}
     if settings.spacing:
@@ -178,14 +180,16 @@ def _parse(values: dict[str, Any]) -> Settings:
         _check_known(f"key for {method}", key, [*declared, *inputs])
     given = {name: values.pop(name) for name in inputs if name in values}
     options = {
-        name: None if value == _AUTO and declared[name].optional else value
+        name: None
+        if value == _AUTO and declared[name].optional and not declared[name].is_text
+        else value
         for name, value in values.items()
     }
     if isinstance(given.get("spacing"), list):
         given["spacing"] = [None if step == _AUTO else step for step in given["spacing"]]
     settings = Settings(method, options, **given)
     if settings.unit is None and set(settings.spacing or ()) == {1}:
-        return replace(settings, spacing=None, unit="px")  # It calibrates nothing.
+        return replace(settings, spacing=None, unit="px")  # Steps of 1 with no unit are pixels.
     return settings
 
 

@@ -36,7 +36,7 @@ def looks_like_labels(image: ImageRecord) -> bool:
     if len(values) < 2:
         return False
     is_flat = np.all([centre == other for other in around], axis=0)
-    # The two ends are flat in any image that is clipped or saturated, so they prove nothing.
+    # Ignore the lowest and highest values, which form flat patches in any clipped image.
     is_judged = (centre > values[0]) & ((centre < values[-1]) | (len(values) == 2))
     # A smooth image is flat in patches too, but they differ by 1.
     steps = np.abs(centre.astype(np.float64) - around[0])[centre != around[0]]

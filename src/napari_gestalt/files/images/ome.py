@@ -96,7 +96,7 @@ _described = lru_cache(4)(_Description)
 def _images_by_file(
     described: _Description, home: Path, renamed: tuple[str, str] | None, *_stamps: Any
 ) -> dict[Path, Images]:
-    """What each file of a set answers for. Planes that name no file are in `home`."""
+    """The images that each file has planes of. Planes that name no file are in `home`."""
     found: dict[Path, Any] = defaultdict(dict)
     for number, image in enumerate(described.images):
         if number and image.get("Name", "").lower() in NOT_SPECIMENS:

@@ -1,11 +1,14 @@
 """Controls for a method's options, built from their declaration."""
 
+import csv
 from collections.abc import Collection
 from contextlib import suppress
+from io import StringIO
+from pathlib import Path
 from typing import Any
 
 from magicgui.widgets import CheckBox, FloatSpinBox, LineEdit, SpinBox
-from qtpy.QtWidgets import QAbstractSpinBox
+from qtpy.QtWidgets import QAbstractSpinBox, QFileDialog, QLineEdit, QStyle
 
 from ...core.options import Option, help_of, options_of
 from ...core.units import MICROMETRES, convert
@@ -52,7 +55,7 @@ class OptionsForm:
             self._options[name].check(value)
             control = self.controls[name]
             if isinstance(control, LineEdit):
-                value = "" if value is None else str(value)
+                value = _as_text(value)
             elif isinstance(control, FloatSpinBox) and round(value, _DECIMALS) != value:
                 control.native.setDecimals(12)
             control.value = value
@@ -94,7 +97,7 @@ class OptionsForm:
         control = self.controls[name]
         if not isinstance(control, LineEdit):
             return control.value
-        return optional_number(control.value, self._options[name].kind, _title(name))
+        return _from_text(control.value, self._options[name])
 
     def _applying(self) -> list[str]:
         settings = {}
@@ -122,19 +125,47 @@ def optional_number(text: str, kind: type, name: str) -> Any:
     return None if text.lower() in ("", _AUTO) else parse_number(text, kind, name)
 
 
+def _as_text(value: Any) -> str:
+    if not isinstance(value, list | tuple):
+        return "" if value is None else str(value)
+    csv.writer(line := StringIO(), lineterminator="").writerow(value)  # Items may hold commas.
+    return line.getvalue()
+
+
+def _from_text(text: str, option: Option) -> Any:
+    kind, title = option.kind, _title(option.name)
+    if not option.is_list:
+        return (text or None) if option.is_text else optional_number(text, kind, title)
+    items = [it.strip() for it in next(csv.reader([text], skipinitialspace=True)) if it.strip()]
+    values = [parse_number(it, kind, title) if kind in (int, float) else it for it in items]
+    return None if option.optional and not values else values
+
+
+def _browse(control: LineEdit) -> None:
+    control.value = QFileDialog.getOpenFileName(control.native)[0] or control.value
+
+
 def _title(name: str) -> str:
     return name.replace("_", " ").capitalize()
 
 
 def _control(option: Option) -> Any:
     control: Any
+    if option.is_list or option.is_text:
+        control = LineEdit(value=_as_text(option.default))
+        control.native.setPlaceholderText("separated by commas" * option.is_list)
+        if option.kind is Path and not option.is_list:
+            icon = control.native.style().standardIcon(QStyle.StandardPixmap.SP_DirOpenIcon)
+            browse = control.native.addAction(icon, QLineEdit.ActionPosition.TrailingPosition)
+            browse.triggered.connect(lambda: _browse(control))
+        return control
     if option.choices:
         choices = [(_title(choice), choice) for choice in option.choices]
         control = drop_down([(_AUTO, None)] * option.optional + choices)
     elif option.kind is bool:
         control = CheckBox()
     elif option.optional:
-        control = LineEdit(value="" if option.default is None else str(option.default))
+        control = LineEdit(value=_as_text(option.default))
         control.native.setPlaceholderText(_AUTO)
         return control
     else:
