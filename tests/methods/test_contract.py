@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from synthetic import assert_numbered, blobs, painted, patches
+from scipy import ndimage
+from skimage.segmentation import find_boundaries
+from synthetic import assert_numbered, blobs, painted, patches, same_partition
 
 import napari_gestalt as gestalt
 from napari_gestalt.core.options import help_of, options_of
@@ -17,6 +19,29 @@ GREY = painted(patches((60, 80)))
 @pytest.fixture(params=image_steps(), scope="module")
 def method(request):
     return STEPS[request.param].function
+
+
+def ball(shape, seed):
+    """Label 2 is a ball at a random place, on label 1."""
+    radius = min(shape) / 3
+    centre = np.random.default_rng(seed).uniform(radius + 1, np.subtract(shape, radius + 2))
+    return 1 + (radius > np.linalg.norm(np.indices(shape).T - centre, axis=-1).T)
+
+
+def assert_follows(labels, truth):
+    """Next to the true border, where no grid or guess is right, the labels keep to one side."""
+    near = ndimage.binary_dilation(find_boundaries(truth))
+    assert len(np.unique(labels)) < labels.size / 20  # A label for each pixel would fit anything.
+    assert gestalt.metrics.asa(labels[near][None] + 1, truth[near][None]) > 0.8
+
+
+@pytest.mark.parametrize("shape", [(60, 80), (24, 30, 40)])
+@pytest.mark.parametrize("channels", [None, 3])
+def test_labels_follow_the_image(method, shape, channels):
+    axes = "ZYX"[-len(shape) :] + "C" * bool(channels)
+    for seed in range(2):
+        truth = ball(shape, seed)
+        assert_follows(method(painted(truth, channels), axes=axes), truth)
 
 
 @settings(derandomize=True, deadline=None, max_examples=25)
@@ -46,6 +71,7 @@ def test_labels_fit_the_image_and_its_mask(method, lengths, share, seed):
 
 def test_gain_offset_and_container_change_nothing(method):
     expected = method(GREY)
+    assert not same_partition(method(GREY[::-1]), expected)
     frozen = GREY.astype(">u2") * 16 + 33_000
     frozen.flags.writeable = False
     for image in (frozen, GREY * 1e-9 - 1, da.from_array(GREY, 25), GREY.tolist()):
@@ -73,11 +99,13 @@ def test_progress_rises_and_its_callback_can_stop_the_work(method):
 
 
 def test_frames_side_by_side_come_back_in_order(method):
-    movie = np.stack([np.roll(GREY, 9 * time, axis=1) for time in range(6)])
+    truths = [ball((60, 80), seed) for seed in range(6)]
+    movie = np.stack([painted(truth) for truth in truths])
     mask = np.ones(movie.shape, bool)
     mask[2] = False
     labels = method(movie, axes="TYX", mask=mask)
-    assert np.array_equal(method(movie[::-1], axes="TYX", mask=mask[::-1])[::-1] > 0, labels > 0)
+    for time in (0, 1, 3, 4, 5):
+        assert_follows(labels[time], truths[time])
     assert np.array_equal(method(movie, axes="TYX", mask=mask), labels)
     assert not labels[2].any()
     with pytest.raises(ZeroDivisionError):
