@@ -1,0 +1,1 @@
+"""Scripts that fit the numbers in `algorithms/merging/weights`. docs/fitting.md lists them."""
