@@ -80,7 +80,7 @@ def main(arguments: list[str]) -> int:
     if name == "check":
         return max(subprocess.call([str(PYTHON), "-m", *check], cwd=ROOT) for check in CHECKS)
     if name == "test":
-        parallel = ["-n", "auto", f"--maxprocesses={MOST_TEST_WORKERS}", "--dist=worksteal"]
+        parallel = ["-n", "logical", f"--maxprocesses={MOST_TEST_WORKERS}", "--dist=worksteal"]
         command = [str(PYTHON), "-m", "pytest", *parallel, *extra]
     else:
         screenshot = ["--screenshot", "demo.png"] if virtual_screen else []

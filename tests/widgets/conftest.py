@@ -3,11 +3,21 @@ from functools import wraps
 
 import numpy as np
 import pytest
+from npe2 import PluginManifest
 
-from napari_gestalt.widgets import recovery
+from napari_gestalt.widgets.controls import recovery
 from napari_gestalt.workflow.steps import STEPS
 
 FIRST_RUN_MS = 180_000  # The first run compiles.
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _manifests_are_read_once():
+    """Each test's viewer would find and parse them all again."""
+    found = list(PluginManifest.discover())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(PluginManifest, "discover", lambda *_, **__: iter(found))
+        yield
 
 
 @pytest.fixture(autouse=True)
