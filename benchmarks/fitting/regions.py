@@ -6,6 +6,7 @@ Only grey photos bear on `grey_eps`, so every tenth is fitted on in grey.
 
 from functools import partial
 
+import numpy as np
 from skimage.color import rgb2gray
 
 import napari_gestalt as gestalt
@@ -32,7 +33,7 @@ def photos(options):
 def fit(cases, trials):
     def score():
         results = ((c.labels(c.merging.distance, c.merging.distance.eps), c.truths) for c in cases)
-        return merit(harness.region_scores(results)._asdict())
+        return np.array([merit(harness.region_scores([each])._asdict()) for each in results])
 
     return local_search(current("regions"), score, trials)
 
