@@ -87,7 +87,7 @@ def nuclei(data, limit):
             calls = {name: partial(run, image, both[0] | both[1]) for name, run in methods.items()}
             timed = harness.side_by_side(calls, 2).values()
             scores.append(
-                [(_least_iou(one.result, both) >= 0.7, 1e3 * one.seconds) for one in timed]
+                [(least_iou(one.result, both) >= 0.7, 1e3 * one.seconds) for one in timed]
             )
             is_held_out.append(number % 2 == 1)
     (right, ms), held_out = np.mean(scores, axis=0).T, np.array(scores)[is_held_out, :, 0].mean(0)
@@ -97,7 +97,7 @@ def nuclei(data, limit):
     )
 
 
-def _least_iou(labels, truths):
+def least_iou(labels, truths):
     parts = labels == 1, labels == 2
     return min(max((part & each).sum() / (part | each).sum() for part in parts) for each in truths)
 

@@ -8,13 +8,13 @@ import numpy as np
 import napari_gestalt as gestalt
 
 from .. import datasets
-from ..annotation import _least_iou, pairs
+from ..annotation import least_iou, pairs
 from .numbers import current
 from .search import arguments, halves, local_search, report
 
 
 def scores(clumps):
-    ious = [_least_iou(gestalt.split(image, two[0] | two[1], 1), two) for image, two in clumps]
+    ious = [least_iou(gestalt.split(image, two[0] | two[1], 1), two) for image, two in clumps]
     return {"IoU": np.mean(ious)}
 
 
