@@ -26,7 +26,7 @@ contributions:
       python_name: napari_gestalt.widgets:ComparePanel
     - id: napari-gestalt.recover
       title: Recover labels
-      python_name: napari_gestalt.widgets.recovery:RecoverPanel
+      python_name: napari_gestalt.widgets.controls.recovery:RecoverPanel
     - id: napari-gestalt.sample_photo
       title: Coffee (photo)
       python_name: napari_gestalt.samples:photo

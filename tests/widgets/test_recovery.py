@@ -16,7 +16,7 @@ from napari_gestalt.layers.saving import write_tiff
 from napari_gestalt.state import recovery_store, recovery_watcher
 from napari_gestalt.state.recovery_store import copies
 from napari_gestalt.state.recovery_watcher import flush, follow, lost
-from napari_gestalt.widgets import recovery
+from napari_gestalt.widgets.controls import recovery
 
 CLASSES = {3: {"name": "<b>Gland", "colour": "#e69f00"}}
 OTHER_NAPARI = """
@@ -207,3 +207,20 @@ def test_scribbles_have_a_copy_until_accepted_and_the_cursor_has_none(viewer, qt
     user.press("Accept")
     (file,) = copied()
     np.testing.assert_array_equal(file.data, layer.data)
+
+
+def test_accept_keeps_the_copy_of_scribbles_in_other_frames(viewer, qtbot):
+    user = User(viewer, qtbot)
+    image, labels = (np.stack([each] * 2) for each in scene())
+    viewer.add_image(image, axis_labels=("t", "y", "x"))
+    viewer.add_labels(labels, name="cells", axis_labels=("t", "y", "x"))
+    viewer.dims.set_point(0, 0)
+    user.panel = viewer.window.add_plugin_dock_widget("napari-gestalt", "Annotate")[1]
+    user.press("Scribble")
+    for frame in (1, 0):
+        user.panel.tools.scribbles.strokes.data_setitem(
+            (np.full(2, frame), *np.transpose([A, FAR])), np.array([7, 8])
+        )
+    user.press("Accept")
+    assert user.panel.tools.tool is None
+    assert {file.name for file in copied()} == {"cells", "cells scribbles"}

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from napari.components import ViewerModel
 
-from napari_gestalt.layers.results import show_labels
 from napari_gestalt.layers.source import Source
+from napari_gestalt.state.workspace import workspace_of
 
 GEOMETRY = {
     "scale": (-2, 3),
@@ -24,7 +24,9 @@ def model():
 def show(viewer, image, value=1, **arguments):
     source = Source(image, **arguments)
     labels = np.full(source.layout.shape_of(source.layout.label_axes), value, np.int32)
-    return show_labels(viewer, source, labels, kind="test", settings={"value": value})[0]
+    return workspace_of(viewer).results.show_labels(
+        source, labels, kind="test", settings={"value": value}
+    )[0]
 
 
 def test_a_result_has_a_copy_of_the_geometry(model):
@@ -53,7 +55,9 @@ def test_a_leading_channel_axis_is_dropped(model):
 def test_planes_follow_their_slider_on_every_channel(model, channels):
     image = model.add_image(np.zeros((6, channels, 8, 9)), scale=(2, 1, 1, 1))
     planes = np.ones((6, 8, 9), np.int32) * np.arange(1, 7, dtype=np.int32)[:, None, None]
-    layer, _ = show_labels(model, Source(image), planes, kind="test", settings={})
+    layer, _ = workspace_of(model).results.show_labels(
+        Source(image), planes, kind="test", settings={}
+    )
     assert model.dims.nsteps == image.data.shape
     for channel in range(channels):
         model.dims.current_step = (4, channel, 0, 0)
@@ -120,4 +124,6 @@ def test_a_result_for_replaced_data_is_refused(model):
     source = Source(image)
     image.data = np.zeros((5, 6))
     with pytest.raises(ValueError, match="changed shape"):
-        show_labels(model, source, np.ones((8, 9), np.int32), kind="test", settings={})
+        workspace_of(model).results.show_labels(
+            source, np.ones((8, 9), np.int32), kind="test", settings={}
+        )

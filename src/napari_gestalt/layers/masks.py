@@ -34,14 +34,14 @@ def mask_loader(layer: Layer, grid: Grid, shape: tuple[int, ...]) -> Callable[[]
 def labels_loader(
     layer: Labels, grid: Grid, shape: tuple[int, ...], target: str
 ) -> Callable[[], Array]:
-    """The same for the labels themselves, with 0 where there are none. `target` names `grid`."""
+    """Like `mask_loader`, but keeps the labels' values. `target` names `grid` in errors."""
     return _loader(layer, grid, shape, _values, f"“{layer.name}”", target)
 
 
 def reach_loader(
     layer: Labels, grid: Grid, shape: tuple[int, ...], target: str
 ) -> Callable[[], Bools]:
-    """The same for the pixels of `grid` that `layer` reaches."""
+    """Like `mask_loader`, but true wherever `layer` covers `grid`, whatever its values."""
     return _loader(layer, grid, shape, _everywhere, f"“{layer.name}”", target)
 
 
@@ -69,7 +69,7 @@ def _loader(
 
 
 def misplaced(name: str, target: str) -> ValueError:
-    """For a layer with no geometry, which could be meant pixel for pixel or as it is drawn."""
+    """The error for layers of one shape that the viewer draws in different places."""
     return ValueError(
         f"{name} has the shape of {target} but does not lie on it: "
         "give it the same scale, translation and units."

@@ -13,7 +13,7 @@ from .source import Source
 
 
 class LayerMeasurer:
-    """Make it on the GUI thread. The axes are the source's, or else the layer's."""
+    """Measures a layer's objects, with intensities from any `source`. Make it on the GUI thread."""
 
     def __init__(self, layer: Labels, source: Source | None) -> None:
         self.labels, self._source = levels_of(layer)[0], source

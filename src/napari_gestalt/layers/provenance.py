@@ -19,7 +19,7 @@ PATH_KEY = "gestalt_path"
 INSPECTION_KEY = "gestalt_inspection"
 """In the metadata of a layer that only explains another, and is no input."""
 
-# For labels: their image, and the opening that it was a channel of.
+# For each Labels layer: its image, and the id that the channels of that file share.
 _images: WeakKeyDictionary[Layer, tuple[ref[Image], str]] = WeakKeyDictionary()
 
 
@@ -108,6 +108,6 @@ def _is_source(image: Image, labels: Layer) -> bool:
 
 
 def _file(layer: Layer) -> dict[str, Any]:
-    """napari copies metadata to a projection, or to labels, which are not the file's image."""
+    """The reader's metadata, but not on a projection or labels that napari copied it to."""
     file = layer.metadata.get(FILE_KEY, {})
     return dict(file) if isinstance(layer, Image) and file.get("shape") == layer.data.shape else {}

@@ -95,7 +95,7 @@ class Source:
 
     @property
     def channel_names(self) -> list[str] | None:
-        """What the layers that are channels are called, or None if the image is its own one."""
+        """The names of the channel layers, or None if there are none to name."""
         if len(self.images) == 1 and "name" not in self.image.metadata.get(FILE_KEY, ()):
             return None
         names = [channel_name(image) for image in self.images]
@@ -115,7 +115,7 @@ class Source:
         )
 
     def part(self, box: Mapping[str, slice]) -> "Source":
-        """The same, but reading only `box`: a slice for some of the axes' letters."""
+        """A source that reads only `box`, which has a slice for some of the axes' letters."""
         part = copy(self)
         spans = {
             axis: range(length)[box.get(axis, slice(None))]

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
-from weakref import WeakValueDictionary
 
 import numpy as np
 from napari.components import ViewerModel
@@ -18,6 +17,7 @@ from ..pipeline.inspection import Histogram, Inspection, distance_histogram, mea
 from ..pipeline.report import Details
 from ..pipeline.stack import Stack
 from .run import RunResult
+from .workspace import workspace_of
 
 
 class View(NamedTuple):
@@ -31,40 +31,27 @@ class View(NamedTuple):
     contour: int = 0
 
 
-class ViewLayers:
-    """Adds views as layers. Each replaces the last of its name, unless the user made it theirs."""
-
-    def __init__(self, viewer: ViewerModel) -> None:
-        self._viewer = viewer
-        self._made: WeakValueDictionary[str, Layer] = WeakValueDictionary()
-
-    def add(self, name: str, view: View) -> Layer:
-        """Show `view` in a layer called `name`."""
-        layers = self._viewer.layers
-        if (earlier := self._made.pop(name, None)) is not None and earlier in layers:
-            layers.remove(earlier)
-        options = {"name": name, "metadata": {INSPECTION_KEY: view.name}, **view.options}
-        self._made[name] = layer = Layer.create(view.data, options, view.kind)
-        view.grid.apply(layer)
-        made = self._made
-
-        def give_up(_: object) -> None:
-            made.pop(name, None)
-
-        if isinstance(layer, Labels):
-            layer.contour = view.contour
-            layer.events.paint.connect(give_up)
-        ndim = self._viewer.dims.ndim
-        layers.append(layer)
-        layer.events.name.connect(give_up)
-        if self._viewer.dims.ndim > ndim:
-            self._viewer.dims.set_point(0, 0)
-        return layer
+def show_view(viewer: ViewerModel, name: str, view: View) -> Layer:
+    """Show `view` in a layer called `name`, which replaces the last one unless that was edited."""
+    results = workspace_of(viewer).results
+    if (earlier := results.reusable(name)) is not None:
+        viewer.layers.remove(earlier)
+    ndim = viewer.dims.ndim
+    options = {"name": name, "metadata": {INSPECTION_KEY: view.name}, **view.options}
+    layer = Layer.create(view.data, options, view.kind)
+    view.grid.apply(layer)
+    if isinstance(layer, Labels):
+        layer.contour = view.contour
+    viewer.layers.append(layer)
+    results.record(layer, name)
+    if viewer.dims.ndim > ndim:
+        viewer.dims.set_point(0, 0)
+    return layer
 
 
 @dataclass
 class Subject:
-    """The frame at `index` of an outcome, which is `part` of its source."""
+    """Makes the views of frame `index` of a result. `part` reads that frame of the image."""
 
     outcome: RunResult
     index: int

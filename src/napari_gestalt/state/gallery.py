@@ -12,7 +12,6 @@ from napari.layers import Labels, Layer
 from ..core.arrays import Ints
 from ..core.options import options_of
 from ..layers.provenance import METADATA_KEY
-from ..layers.results import seal, show_labels
 from ..layers.source import Source
 from ..pipeline.report import Report
 from ..workflow.steps import StepKind, image_steps
@@ -20,6 +19,7 @@ from .background import Progress
 from .run import Run, RunResult
 from .warming import run_on_tiny_images, timed
 from .wording import short_number
+from .workspace import workspace_of
 
 
 @dataclass
@@ -66,15 +66,15 @@ class Gallery:
 
     def add(self, trials: Trials) -> None:
         """Put each result in a hidden layer that is named for its method and time."""
-        self.layers = []
+        self.layers, results = [], workspace_of(self._viewer).results
         for outcome, labels, seconds in trials.results:
             name = outcome.run.method.name
-            layer, _ = show_labels(
-                self._viewer, trials.source, labels, kind=name + " trial", settings=outcome.settings
+            layer, _ = results.show_labels(
+                trials.source, labels, kind=name + " trial", settings=outcome.settings
             )
             layer.metadata[METADATA_KEY]["seconds"] = seconds
             layer.name = f"{name}, {short_number(seconds, 2)} s"
-            seal(layer)
+            results.mark_unedited(layer)
             layer.visible = False
             self.layers.append(layer)
         self._cells = [*trials.source.images, *self.layers]

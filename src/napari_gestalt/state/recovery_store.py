@@ -33,7 +33,7 @@ class Copy:
     size: int
 
     def read(self) -> LabelsFile:
-        """The labels, in memory, since the copy will change under them."""
+        """Read the labels into memory, since the copy on disk may be replaced."""
         file = read_labels(max(self.folder.glob("labels.*"), key=os.path.getmtime, default=_TIFF))
         return replace(file, data=np.asarray(file.data), coarser=())
 
@@ -60,7 +60,7 @@ def discard(folder: Path) -> None:
 
 
 def copies() -> list[Copy]:
-    """Those of this process and of ended ones, newest first."""
+    """The copies made by this process and by processes that have ended, newest first."""
     found = []
     for process in _root().glob(_PROCESSES):
         if process.name == _own_name() or _has_ended(process):

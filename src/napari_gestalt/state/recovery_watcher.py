@@ -2,7 +2,6 @@
 
 import threading
 import time
-import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -16,15 +15,15 @@ from napari.utils.notifications import show_warning
 
 from ..files.labels import MOST_LOADED_BYTES, LabelsFile
 from ..layers.classes import CLASSES_KEY, classes_of
+from ..layers.edits import GEOMETRY_EVENTS, PIXEL_EVENTS, checksum
 from ..layers.provenance import INSPECTION_KEY
 from ..layers.saving import after_saving, file_of, layer_data
 from . import recovery_store as store
 
 QUIET_SECONDS, LONGEST_SECONDS = 2.0, 30.0
 _POLL_SECONDS = 0.02
-_AS_IT_IS = object()  # A fingerprint that is left to the writing thread.
-_GEOMETRY = ("scale", "translate", "rotate", "shear", "affine", "units", "axis_labels")
-_CHANGES = ("paint", "metadata", "data", "name", "features", *_GEOMETRY)
+_AS_IT_IS = object()  # Tells the writing thread to count the layer's next state as saved.
+_CHANGES = (*PIXEL_EVENTS, *GEOMETRY_EVENTS, "metadata", "name", "features", "reload")
 
 
 class _Work:
@@ -131,7 +130,7 @@ def _follow(layer: Any) -> None:
         return
     if layer not in _works:
         _works[layer] = _Work(layer)
-        for name in (*_CHANGES, "set_data", "reload"):
+        for name in _CHANGES:
             getattr(layer.events, name).connect(_on_change)
     _works[layer].is_open = True
 
@@ -154,7 +153,7 @@ def _on_change(event: Any) -> None:
         if not (event.type == "paint" or has_new_classes) or not _needs_copy(layer):
             return
     # Undo only redraws, as a move to another plane does. The fingerprint tells them apart.
-    if event.type in _CHANGES:
+    if event.type not in ("set_data", "reload"):
         work.note(layer)
     _schedule(work, QUIET_SECONDS)
 
@@ -170,7 +169,7 @@ after_saving.append(_on_saved)
 
 
 def _needs_copy(layer: Labels) -> bool:
-    """Not so Annotate's cursor, nor a big store on disk, which napari paints straight into."""
+    """False for Annotate's cursor, and for a big store on disk, which napari writes into."""
     data = layer.data
     if layer.multiscale or (INSPECTION_KEY in layer.metadata and layer.mode == "pan_zoom"):
         return False
@@ -183,8 +182,7 @@ def _is_lazy(data: Any) -> bool:
 
 
 def _fingerprint(data: Any, state: Mapping[str, Any]) -> object:
-    pixels = data.name if _is_lazy(data) else zlib.crc32(np.ascontiguousarray(data).data)
-    return pixels, data.shape, dict(state["metadata"].get(CLASSES_KEY, {}))
+    return checksum(data), data.shape, dict(state["metadata"].get(CLASSES_KEY, {}))
 
 
 def _hurry(layer: Labels) -> None:

@@ -4,17 +4,17 @@ import time
 from dataclasses import dataclass, replace
 from typing import Any
 
-from napari.components import ViewerModel
 from napari.layers import Labels
 
 from ..core.arrays import Ints
 from ..layers.pixel_size import unit_symbol
-from ..layers.results import show_labels
+from ..layers.results import Results
 from ..layers.source import Source
 from ..pipeline.calibrate import Calibration, calibrate_stack
 from ..pipeline.report import Findings, Report
 from ..pipeline.stack import Stack
 from ..pipeline.tree_levels import Levels
+from ..workflow.execute import run_in_memory
 from ..workflow.steps import StepKind
 from .background import Progress
 from .wording import summary
@@ -44,7 +44,7 @@ class Run:
         report = Report(on_progress=progress, keep_details=dial is not None)
         arguments = self.source.arguments()
         options = self.options | self._calibration()
-        labels = self.method.function(**arguments, **options, report=report)
+        labels = run_in_memory(self.method.name, options=options, **arguments, report=report)
         progress("Finishing", 1.0)
         levels = None
         if dial and any(each.details and each.details.tree for each in report.frames):
@@ -52,7 +52,7 @@ class Run:
         return RunResult(self, report.frames, levels), labels, time.perf_counter() - start
 
     def _calibration(self) -> dict[str, Any]:
-        """The argument by which a drawn region is segmented as its context would be."""
+        """For a drawn region: what to look for and at what size, decided on its `context`."""
         options = self.options
         if self.context is None or "look_for" not in options:
             return {}
@@ -62,7 +62,7 @@ class Run:
 
 @dataclass(frozen=True)
 class RunResult:
-    """What a run found, at its own level or at another of its `levels`."""
+    """What a run found in each frame. `levels` are the coarser and finer cuts for the slider."""
 
     run: Run
     frames: list[Findings]
@@ -99,14 +99,9 @@ class RunResult:
             ],
         }
 
-    def show(self, viewer: ViewerModel, labels: Ints) -> tuple[Labels, Labels | None]:
+    def show(self, results: Results, labels: Ints) -> tuple[Labels, Labels | None]:
         """Put `labels` and these settings in the run's layer; see `show_labels`."""
         run = self.run
-        return show_labels(
-            viewer,
-            run.source,
-            labels,
-            kind=run.kind,
-            settings=self.settings,
-            outlines=run.method.outlines,
+        return results.show_labels(
+            run.source, labels, kind=run.kind, settings=self.settings, outlines=run.method.outlines
         )

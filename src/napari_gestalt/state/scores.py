@@ -118,6 +118,6 @@ def differences(labels: Array, truth: Array) -> Bytes:
 
 
 def _time_axis(layer: Labels) -> int:
-    """Where the frames are, by how the layer was made or else by its axes; -1 for nowhere."""
+    """The index of the time axis, from the layer's record or else a guess; -1 for none."""
     made_from = layer.metadata.get(METADATA_KEY, {}).get("axes")
     return str(made_from.lstrip("CS") if made_from else guess_layer_axes(layer)).find("T")

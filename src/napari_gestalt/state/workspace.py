@@ -1,4 +1,4 @@
-"""What all panels of one viewer work on: the image, and how the user said to read it."""
+"""What all panels of one viewer work on: the image, how to read it, and the results."""
 
 import inspect
 from collections.abc import Mapping
@@ -13,6 +13,7 @@ from napari.utils.events import EventEmitter
 
 from ..core.axes import Layout
 from ..core.options import options_of
+from ..layers.edits import GEOMETRY_EVENTS
 from ..layers.layer_axes import guess_layer_axes, guess_level
 from ..layers.pixel_size import (
     Steps,
@@ -24,12 +25,13 @@ from ..layers.pixel_size import (
 )
 from ..layers.placement import Grid, levels_of
 from ..layers.provenance import METADATA_KEY, bind, channels_of, image_of, inputs_among, is_foreign
+from ..layers.results import Results
 from ..layers.source import Source, layer_layout
 from ..workflow.settings import Settings
 from ..workflow.steps import STEPS
 
 _LIST_EVENTS = {"inserted", "removed", "reordered", "name"}
-_IMAGE_EVENTS = {"data", "scale", "rotate", "shear", "affine", "units", "axis_labels"}
+_IMAGE_EVENTS = {"data", *GEOMETRY_EVENTS} - {"translate"}
 
 
 @dataclass
@@ -51,11 +53,12 @@ class Choices:
 class Workspace:
     """`image` follows the selected layer unless it `is_pinned`. `changed` tells of any change.
 
-    A file's channel layers are one image, for which the first stands.
+    A file's channel layers count as one image, and `image` is then the first of them.
     """
 
     def __init__(self, layers: LayerList) -> None:
         self.layers = layers
+        self.results = Results(layers)
         self.image: Image | None = None
         self.is_pinned = False
         self.changed = EventEmitter(self, "changed")
@@ -188,7 +191,7 @@ class Workspace:
         self.changed()
 
     def settings(self, method: str, options: dict[str, Any]) -> Settings:
-        """`options`, with what the user corrected here. The rest is left to each image."""
+        """Settings to save: `options`, and only such axes and spacing as the user corrected."""
         if self.image is None:
             return Settings(method, options)
         (spacing, unit), declared = self.spacing, options_of(STEPS[method].function)
@@ -226,10 +229,10 @@ class Workspace:
         return dict(fitted.plain()["options"])
 
     def recall(self, labels: Labels, settings: Mapping[str, Any]) -> None:
-        """Where the user has not chosen, read the image as the `settings` of its `labels` did."""
+        """Take the channels and axes that `labels` were made with, unless the user chose some."""
         if self.image is None or image_of(labels, self.layers) not in self.possible_channels:
             return
-        with suppress(KeyError, IndexError, ValueError):  # Not a panel's, or of a namesake.
+        with suppress(KeyError, IndexError, ValueError):  # The settings may not fit this image.
             names, level = settings["layers"], settings["level"]
             axes = layer_layout(self.image, level, settings["axes"][len(names) > 1 :]).axes
             layers = [layer for layer in self.possible_channels if layer.name in names]
@@ -250,7 +253,7 @@ class Workspace:
             if not (layer in inputs_among([layer], Image) or is_foreign(layer, image, self.layers))
             and (is_alone or image_of(layer, self.layers) is not None)
         ]
-        self._is_moving = True  # Layers would seem to have parted until the last has moved.
+        self._is_moving = True  # Send no signal while only some of the layers have moved.
         try:
             move_together(image, grid, {*own, *drawn} - {None})
         finally:

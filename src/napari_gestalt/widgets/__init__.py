@@ -1,18 +1,14 @@
-"""The napari side: layers to arrays and back, background work, and the panels."""
+"""The panels. Each is imported on first use, so that opening a file loads none of them."""
+
+import lazy_loader
 
 from ..state.script import layer_arguments
-from .annotate import AnnotatePanel
-from .compare import ComparePanel
-from .points import CutPointsPanel
-from .segment import ClusterPanel, NormalizedCutPanel, ObjectsPanel, SuperpixelsPanel
 
-__all__ = [
-    "AnnotatePanel",
-    "ClusterPanel",
-    "ComparePanel",
-    "CutPointsPanel",
-    "NormalizedCutPanel",
-    "ObjectsPanel",
-    "SuperpixelsPanel",
-    "layer_arguments",
-]
+_PANELS = {
+    "annotate": ["AnnotatePanel"],
+    "compare": ["ComparePanel"],
+    "points": ["CutPointsPanel"],
+    "segment": ["ClusterPanel", "NormalizedCutPanel", "ObjectsPanel", "SuperpixelsPanel"],
+}
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submod_attrs=_PANELS)
+__all__ += ["layer_arguments"]

@@ -13,7 +13,7 @@ from qtpy.QtWidgets import QWidget
 from ..analysis.measure import Table
 from ..layers.provenance import METADATA_KEY
 from ..state.background import Progress
-from ..state.diagnostics import View, ViewLayers
+from ..state.diagnostics import View, show_view
 from ..state.gallery import Gallery, Trials, run_every_method
 from ..state.scores import Comparison
 from .controls.closing import delete_when_closed, is_open
@@ -23,7 +23,7 @@ from .controls.layer_list import listed, named
 from .controls.parts import CheckList, Row, Scroller, column, heading, show_below
 from .controls.poller import Runner
 from .controls.sheet import Sheet
-from .controls.status import RunControls
+from .controls.status import RunControls, errors_in
 
 _LEGEND = "Blue is missed, orange is extra, and magenta has another label."
 
@@ -34,7 +34,7 @@ class ComparePanel(QWidget):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__()
         self._viewer = viewer = napari_viewer
-        self._views, self.gallery = ViewLayers(viewer), Gallery(viewer)
+        self.gallery = Gallery(viewer)
         self._rows: list[Labels] = []
         self._row_truths: list[Labels] = []
         self._image: Any = None
@@ -63,12 +63,10 @@ class ComparePanel(QWidget):
         # The lists grow with every layer, so they come last and Score stays in view.
         column(Scroller(content), self.scoring.native, holder=self, stretch=True)
 
-        self._scorer, self._trier = Runner(self), Runner(self)
+        self._scorer, self._trier = Runner(self, self._on_scored), Runner(self, self._on_tried)
         self.scoring.follow(self._scorer)
         self.trying.follow(self._trier)
         delete_when_closed(self)
-        self._scorer.returned.connect(self._on_scored)
-        self._trier.returned.connect(self._on_tried)
         self.scoring.run.native.clicked.connect(lambda: self.score())
         self.trying.run.native.clicked.connect(self.run_all)
         self.in_grid.changed.connect(self._on_grid)
@@ -90,17 +88,14 @@ class ComparePanel(QWidget):
 
     def run_all(self) -> None:
         """Start every method in the background."""
-        try:
+        with errors_in(self.trying):
             count = optional_number(self.count.value, int, "Count")
             if count is not None and count < 1:
                 raise ValueError("Count must be 1 or more.")
             source = self.inputs.source()
-        except ValueError as error:
-            self.trying.show_error(str(error))
-            return
-        self._image = source.image
-        self.trying.show_progress("Reading", 0.0)
-        self._trier.start(partial(run_every_method, source, count))
+            self._image = source.image
+            self.trying.show_progress("Reading", 0.0)
+            self._trier.start(partial(run_every_method, source, count))
 
     def _begin(self, layers: Sequence[Labels], truths: Sequence[Labels]) -> list[Comparison]:
         self._scorer.cancel()
@@ -135,7 +130,7 @@ class ComparePanel(QWidget):
         self.scoring.show_outcome("Click a row of the table to see where it differs.")
         if shown is not None:
             self.in_grid.value = False
-            self.differences = self._views.add("differences", shown[1])
+            self.differences = show_view(self._viewer, "differences", shown[1])
             self.scoring.show_outcome(f"Where “{shown[0]}” differs. {_LEGEND}")
 
     def _tabulate(self, layers: list[Labels], truths: list[Labels], scores: Table) -> None:
@@ -156,20 +151,17 @@ class ComparePanel(QWidget):
 
     def _on_tried(self, trials: Trials) -> None:
         self.in_grid.value = False
-        try:
+        with errors_in(self.trying):
             self.gallery.add(trials)
-        except ValueError as error:
-            self.trying.show_error(str(error))
-            return
-        layers = self.gallery.layers
-        show = self.trying.show_error if trials.refusals else self.trying.show_outcome
-        show(" ".join([f"{len(layers)} methods ran.", *trials.refusals]))
-        if layers:
-            self.candidates.tick(layers)
-            self._tabulate(layers, [], {})
-            self.in_grid.enabled = self.in_grid.value = True
-            if self.truths.ticked():
-                self.score(show_differences=False)
+            layers = self.gallery.layers
+            show = self.trying.show_error if trials.refusals else self.trying.show_outcome
+            show(" ".join([f"{len(layers)} methods ran.", *trials.refusals]))
+            if layers:
+                self.candidates.tick(layers)
+                self._tabulate(layers, [], {})
+                self.in_grid.enabled = self.in_grid.value = True
+                if self.truths.ticked():
+                    self.score(show_differences=False)
 
     def _on_grid(self, is_on: bool) -> None:
         (self.gallery.enter if is_on else self.gallery.leave)()

@@ -1,6 +1,5 @@
 """The base of every panel that turns an image into labels."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from inspect import signature
 from typing import Any
@@ -11,14 +10,13 @@ from napari.layers import Labels
 
 from ..core.arrays import Ints
 from ..core.axes import rearrange
-from ..layers.results import last_result, seal
 from ..layers.viewport import current, drawn_region, surroundings
 from ..state.background import COMPILING
 from ..state.run import Run, RunResult
 from ..state.script import script_for
 from ..state.warming import compile_ahead, stop_warming, warm_up
 from ..workflow.settings import Settings
-from ..workflow.steps import STEPS, StepKind
+from ..workflow.steps import STEPS, StepKind, panel_steps
 from .controls.closing import delete_when_closed
 from .controls.form import OptionsForm
 from .controls.inputs import InputControls
@@ -27,7 +25,7 @@ from .controls.parts import Row, Scroller, column, drop_down
 from .controls.poller import Runner
 from .controls.settings_menu import SettingsMenu
 from .controls.slider import LevelSlider
-from .controls.status import RunControls
+from .controls.status import RunControls, errors_in
 from .controls.tiles_button import TilesButton
 
 _PREVIEWS = {"plane": "Current plane", "frame": "Current frame", "region": "Drawn region"}
@@ -35,19 +33,23 @@ _OWN_SUPERPIXELS = ("superpixel_count", "refine")
 
 
 class MethodPanel(Container[Widget]):
-    """Inputs, the options of one of `methods` (names in the table of methods), and Run.
+    """Inputs, the options of one of the steps that name this `panel`, and Run.
 
     `result` is the layer of the last run or preview that succeeded.
     """
 
-    def __init__(self, viewer: ViewerModel, methods: Sequence[str]) -> None:
+    panel: str
+
+    def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(labels=False)
-        self._viewer = viewer
+        self._viewer = viewer = napari_viewer  # napari passes it to an argument of this name.
+        methods = panel_steps(self.panel)
         self._run: Run | None = None
         self._outcome: RunResult | None = None
         self._is_partial = False
         self.result: Labels | None = None
         self.inputs = InputControls(viewer)
+        self._results = self.inputs.workspace.results
         self.forms = {name: OptionsForm(STEPS[name]) for name in methods}
         self.method = drop_down([(STEPS[name].title, name) for name in methods])
         self.status = RunControls()
@@ -80,10 +82,7 @@ class MethodPanel(Container[Widget]):
         layout.addStretch()
 
         delete_when_closed(self.native)
-        self._runner = Runner(self.native)
-        self._runner.progressed.connect(self._on_progress)
-        self._runner.returned.connect(self._on_returned)
-        self._runner.failed.connect(self._on_failed)
+        self._runner = Runner(self.native, self._on_returned, self._on_failed, self._on_progress)
         self.status.run.changed.connect(self.run)
         self.status.cancel.changed.connect(self.cancel)
         self.previews = {
@@ -101,7 +100,7 @@ class MethodPanel(Container[Widget]):
             self.inputs.unit_changed.connect(form.show_unit)
             for control in form.controls.values():
                 control.changed.connect(self.tiles.withdraw)
-            if "look_for" in form.controls:  # Each kind has distances of its own.
+            if "look_for" in form.controls:  # The slider's Eps does not carry over to another kind.
                 form.controls["look_for"].changed.connect(form.take_back)
         viewer.layers.events.removed.connect(self._on_removed)
         self.inputs.refresh()
@@ -128,7 +127,7 @@ class MethodPanel(Container[Widget]):
     def _start(self, part: str | None) -> None:
         self.cancel()
         self.tiles.withdraw()
-        try:
+        with errors_in(self.status):
             source, context = self.inputs.source(), None
             if part == "region":
                 box = drawn_region(self._viewer, source)
@@ -142,12 +141,9 @@ class MethodPanel(Container[Widget]):
             if source.is_too_large and part is None:
                 self.tiles.offer(self._run)
                 return
-        except ValueError as error:
-            self.status.show_error(str(error))
-            return
-        self.status.show_progress("Reading", 0.0)
-        stop_warming()
-        self._runner.start(self._run)
+            self.status.show_progress("Reading", 0.0)
+            stop_warming()
+            self._runner.start(self._run)
 
     def cancel(self) -> None:
         """Drop the run under way, if there is one."""
@@ -210,12 +206,12 @@ class MethodPanel(Container[Widget]):
         self._set_outcome(outcome, layer)
         if not outcome.run.is_preview:
             kind = replace(outcome.run, is_preview=True).kind
-            if (preview := last_result(self._viewer, outcome.run.source.image, kind)) is not None:
+            if (preview := self._results.last(kind, outcome.run.source.image)) is not None:
                 preview.visible = False
 
     def _show(self, outcome: RunResult, labels: Ints, ending: str) -> Labels | None:
         try:
-            layer, kept = outcome.show(self._viewer, labels)
+            layer, kept = outcome.show(self._results, labels)
         except ValueError as error:
             self.status.show_error(str(error))
             return None
@@ -251,7 +247,7 @@ class MethodPanel(Container[Widget]):
         if (layer := self._show(outcome, levels.labels(level), ".")) is None:
             return
         self.result = layer
-        # The first step of a drag has set any edits aside. In a time-lapse, the next ones
+        # By now `layer` holds none of the user's edits. In a time-lapse, further moves of a drag
         # paint the frame in view, and the other frames follow when the handle is let go.
         source = outcome.run.source
         self._is_partial = self.slider.bar.isSliderDown() and source.layout.shape_of("T") > (1,)
@@ -273,7 +269,7 @@ class MethodPanel(Container[Widget]):
     def _on_released(self) -> None:
         if self._is_partial:
             assert self.result is not None
-            seal(self.result)
+            self._results.mark_unedited(self.result)
             self._is_partial = False
             self._on_level(self.slider.level)
 
@@ -282,7 +278,7 @@ class MethodPanel(Container[Widget]):
         self._on_superpixels()
         if self._outcome is None or not self.inputs.workspace.holds(self._outcome.run.source.image):
             for form in self.forms.values():
-                form.take_back()  # The slider's value suits only what it was chosen on.
+                form.take_back()  # The slider's value was chosen for another image.
 
 
 def _first_line(method: StepKind) -> str:

@@ -17,8 +17,8 @@ from ..layers.reader import read_layers, read_stack
 from ..layers.saving import LayerData
 from .controls.layer_list import make_canvas_current
 from .controls.parts import column
+from .controls.recovery import watch
 from .controls.status import Message
-from .recovery import watch
 
 Places = dict[str, tuple[Path, str | None]]
 """By the name that is offered, a file and a position in it."""

@@ -1,7 +1,6 @@
 """The panel that cuts a Points layer into parts."""
 
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from napari.components import ViewerModel
@@ -16,16 +15,17 @@ from ..layers.provenance import METADATA_KEY
 from ..methods.cut_points import cut_points
 from ..state.script import layer_source, script
 from ..state.wording import counted
+from ..state.workspace import workspace_of
 from ..workflow.settings import Settings
 from ..workflow.steps import STEPS
 from .controls.closing import delete_when_closed
 from .controls.form import OptionsForm
-from .controls.layer_list import changes_list, listed, named, offer
+from .controls.layer_list import listed, make_canvas_current, named, offer
 from .controls.parts import Row, column, drop_down
 from .controls.poller import Runner
+from .controls.recovery import watch
 from .controls.settings_menu import SettingsMenu
-from .controls.status import RunControls
-from .recovery import watch
+from .controls.status import RunControls, errors_in
 
 # The colours of a Labels layer, after eight that are easier to tell apart.
 _FIRST_COLOURS = "#56b4e9 #e69f00 #009e73 #cc79a7 #f0e442 #0072b2 #d55e00 #dddddd"
@@ -37,7 +37,6 @@ class CutPointsPanel(QWidget):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__()
         self._viewer = napari_viewer
-        self._made: WeakKeyDictionary[Points, tuple[Points, list[Any]]] = WeakKeyDictionary()
         self.result: Points | None = None
         self.points = drop_down([])
         self.form = OptionsForm(STEPS["cut_points"])
@@ -53,11 +52,11 @@ class CutPointsPanel(QWidget):
         column(row, self.form.native, self.settings, self.status.native, holder=self, stretch=True)
         delete_when_closed(self)
         watch(napari_viewer)
-        self._runner = Runner(self)
+        self._runner = Runner(self, self._on_returned)
         self.status.follow(self._runner)
-        self._runner.returned.connect(self._on_returned)
         self.status.run.native.clicked.connect(self.run)
-        napari_viewer.layers.events.connect(self._on_layers_event)
+        napari_viewer.layers.events.removing.connect(self._on_removing)
+        workspace_of(napari_viewer).changed.connect(self._list_layers)
         self._list_layers()
 
     @property
@@ -68,18 +67,15 @@ class CutPointsPanel(QWidget):
     def run(self) -> None:
         """Start the cut in the background."""
         layer = self.points.value
-        try:
+        with errors_in(self.status):
             if layer is None or not len(layer.data):
                 raise ValueError("Add some points first, or try File > Open Sample > Gestalt.")
             options = self.form.values()
-        except ValueError as error:
-            self.status.show_error(str(error))
-            return
-        self.status.show_progress("Cutting", 0.0)
-        places = _in_world(layer)
-        self._runner.call(
-            "Cutting", lambda: (layer, places, options, cut_points(places, **options))
-        )
+            self.status.show_progress("Cutting", 0.0)
+            places = _in_world(layer)
+            self._runner.call(
+                "Cutting", lambda: (layer, places, options, cut_points(places, **options))
+            )
 
     def _script(self) -> str:
         if (layer := self.points.value) is None:
@@ -89,11 +85,10 @@ class CutPointsPanel(QWidget):
             points += f" @ {matrix[:-1, :-1].T.tolist()} + {matrix[:-1, -1].tolist()}"
         return script("cut_points", [points], self.form.values())
 
-    def _on_layers_event(self, event: Any) -> None:
-        if changes_list(event, self):
-            self._list_layers()
+    def _on_removing(self, _: object) -> None:
+        make_canvas_current(self)
 
-    def _list_layers(self) -> None:
+    def _list_layers(self, _: object = None) -> None:
         layers = listed(self._viewer, Points)
         selected = [layer for layer in layers if layer in self._viewer.layers.selection]
         offer(self.points, named(layers), self.points.value, *selected)
@@ -104,15 +99,15 @@ class CutPointsPanel(QWidget):
         if source not in layers or not np.array_equal(places, _in_world(source)):
             self.status.show_error("The points changed since Run was pressed: run again.")
             return
-        layer, state = self._made.pop(source, (None, []))
-        if layer is None or layer not in layers or not _is_unchanged(layer, state):
+        results = workspace_of(self._viewer).results
+        if (layer := results.reusable("parts", source)) is None:
             layer = Points(ndim=source.ndim, name=f"{source.name} parts")
         _copy_in_colour(source, parts, layer)
         layer.metadata[METADATA_KEY] = {"method": "cut_points", "options": options}
         if layer not in layers:
             layers.append(layer)
         self.result = layer
-        self._made[source] = layer, _state(layer)
+        results.record(layer, "parts", source)
         count = len(np.unique(parts[parts > 0]))
         self.status.show_outcome(f"{counted(len(parts), 'point')} in {counted(count, 'part')}.")
 
@@ -142,14 +137,3 @@ def _copy_in_colour(source: Points, parts: Ints, layer: Points) -> None:
         setattr(layer, name, getattr(source, name).copy())
     layer.current_size = float(source.current_size)
     Grid.of(source).apply(layer)
-
-
-def _state(layer: Points) -> list[Any]:
-    """What a user can edit."""
-    arrays = _in_world(layer), layer.face_color, layer.border_color, layer.size, layer.symbol
-    return [layer.features.copy(), *map(np.array, arrays), layer.name]
-
-
-def _is_unchanged(layer: Points, state: list[Any]) -> bool:
-    features, *arrays = _state(layer)
-    return features.equals(state[0]) and all(map(np.array_equal, arrays, state[1:]))

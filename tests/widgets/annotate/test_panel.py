@@ -12,6 +12,7 @@ from napari_gestalt.widgets.annotate.buttons import ACTIONS, COARSER, FINER
 
 def test_it_is_in_the_menu_and_gives_the_mouse_back(viewer, open_panel, user):
     viewer.add_image(scene()[0])
+    viewer.mouse_double_click_callbacks.append(theirs := lambda viewer, event: None)
     doubles = list(viewer.mouse_double_click_callbacks)
     user.panel = open_panel("Annotate")
     user.press("New")
@@ -20,6 +21,7 @@ def test_it_is_in_the_menu_and_gives_the_mouse_back(viewer, open_panel, user):
     user.press("Brush")
     assert viewer.scene.camera.mouse_pan
     user.press("Split")
+    assert viewer.mouse_double_click_callbacks == [theirs]
     viewer.window.remove_dock_widget(user.panel)
     assert viewer.scene.camera.mouse_pan
     assert list(viewer.layers)[1:] == [layer]

@@ -15,7 +15,7 @@ LEVELS = 12
 
 
 class BrushLevels:
-    """Slow to make. Each piece is then found in its own box."""
+    """The brush's regions at each size. Slow to make, but then quick to look up."""
 
     def __init__(self, frame: Frame) -> None:
         from scipy.ndimage import find_objects

@@ -59,7 +59,7 @@ class Highlight:
         self._lit: list[Pixels] = []
 
     def cover(self, target: Target) -> None:
-        """Be dark, and ready for the target's frame."""
+        """Clear the highlight, and fit its layer to the target's frame."""
         self.clear()
         shape, layer = target.source.placed_shape, self.layer
         if layer is not None and layer in self._viewer.layers and layer.data.shape == shape:

@@ -60,7 +60,7 @@ class Target:
         return self._grid.shifted(self.start)
 
     def frame(self) -> Frame:
-        """The image's features. Slow: call it off the GUI thread."""
+        """The image's pixels in this frame. Slow: call it off the GUI thread."""
         return Stack(**self.source.arguments()).frame(0)
 
     def read(self, box: Box, data: Any = None) -> Array:

@@ -1,4 +1,4 @@
-"""Edits in the order of their gestures, also while one of them takes long."""
+"""A queue that applies edits in the order that the user made them, even when one is slow."""
 
 from collections import deque
 from collections.abc import Callable
@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from napari.layers import Labels
 from qtpy.QtCore import QObject
 
-from ...layers.results import keep
 from ...state.editing.keys import UNDO, bind_keys
 from ..controls.poller import Runner
 from ..controls.status import Message
@@ -38,10 +37,7 @@ class Backlog(QObject):
         self._waiting: deque[Edit] = deque()
         self._slow: Slow | None = None
         self._keys = ExitStack()
-        self._runner = Runner(self)
-        self._runner.progressed.connect(self._on_progress)
-        self._runner.returned.connect(self._on_returned)
-        self._runner.failed.connect(self._on_failed)
+        self._runner = Runner(self, self._on_returned, self._on_failed, self._on_progress)
 
     @property
     def busy(self) -> bool:
@@ -56,7 +52,7 @@ class Backlog(QObject):
             self._runner.wait(_PATIENCE_SECONDS)
 
     def finish(self) -> None:
-        """Block until all is written. For when the layer passes to something that cannot wait."""
+        """Block until all edits are written, as before one of napari's tools gets the layer."""
         while self.busy:
             self._runner.wait()
 
@@ -86,7 +82,7 @@ class Backlog(QObject):
             self._message.show_outcome(outcome)
             return
         self._slow = outcome
-        keep(layer)
+        self._editor.results.mark_edited(layer)
         bind_keys(layer, {UNDO: self._take_back}, self._keys)
         self._runner.call(outcome.stage, outcome.work)
 

@@ -6,7 +6,6 @@ from qtpy.QtGui import QColor, QIcon, QPixmap
 from qtpy.QtWidgets import QColorDialog, QListWidget, QListWidgetItem
 
 from ...layers.classes import Classes, classes_of, set_classes
-from ...layers.results import keep
 from ..controls.parts import set_tip
 
 # Okabe and Ito's colours, which most colour-blind people tell apart.
@@ -82,7 +81,6 @@ class ClassList(QListWidget):
         return self._layer, classes_of(self._layer)
 
     def _store(self, classes: Classes, relist: bool = True) -> None:
-        keep(self._layer)
         set_classes(self._layer, classes)
         if relist:
             self.follow(self._layer)

@@ -13,12 +13,12 @@ from qtpy.QtCore import QObject, Signal  # type: ignore[attr-defined]
 from ...core.arrays import Array
 from ...core.progress import checkpoint
 from ...layers.classes import classes_of
-from ...layers.results import keep
+from ...layers.edits import PIXEL_EVENTS
 from ...state.editing.target import Pixels, Target
+from ...state.workspace import workspace_of
 from ..controls.layer_list import listen
 from ..controls.poller import Runner, countdown
 
-_EDITS = ("paint", "data", "set_data")
 _QUIET_MS = 200
 _PIXELS_A_READ = 2**24
 
@@ -40,7 +40,7 @@ class Watcher(QObject):
         """Watch this layer in place of the last."""
         self._ties.close()
         if layer is not None:
-            listen(layer, _EDITS, self._on_event, self._ties)
+            listen(layer, PIXEL_EVENTS, self._on_event, self._ties)
         self.layer = layer
 
     def _view(self) -> object:
@@ -50,7 +50,7 @@ class Watcher(QObject):
         self._noted = self._view()
 
     def _on_event(self, event: Any) -> None:
-        # Undo sends only set_data. So does a move to another plane, before we have noted it.
+        # Undo and a move to another plane both send set_data. Only a move changes the view.
         if event.type != "set_data" or self._view() == self._noted:
             self.edited.emit()
 
@@ -60,13 +60,12 @@ class Editor(Watcher):
 
     def __init__(self, parent: QObject, viewer: ViewerModel) -> None:
         super().__init__(parent, viewer)
-        self._viewer = viewer
+        self._viewer, self.results = viewer, workspace_of(viewer).results
         self._highest: int | None = None
-        self._given = 0  # The highest that we wrote or handed out.
+        self._given = 0  # The highest label that was written here or offered as unused.
         self._reserved: set[int] = set()
         self._is_writing = False
-        self._runner = Runner(self)
-        self._runner.returned.connect(self._on_scanned)
+        self._runner = Runner(self, self._on_scanned)
         self._quiet = countdown(self, _QUIET_MS, self._scan)
         self.edited.connect(self._on_edited)
 
@@ -92,14 +91,14 @@ class Editor(Watcher):
         layer, highest = target.layer, int(np.max(values))
         for label in (int(np.min(values)), highest):
             check_fits(layer, label)
-        keep(layer)
+        self.results.mark_edited(layer)
         self._given = max(self._given, highest)
         layer.data_setitem(target.indices(pixels), values)
         if self._viewer.layers.extent.units not in (None, layer.units):
             layer.refresh(extent=False)  # napari's partial redraw can miss the plane in view.
 
     def reserve(self, label: int) -> None:
-        """Never hand out `label`, which a gesture that waits may be about to paint."""
+        """Never offer `label` as unused: a gesture in the backlog may be about to paint it."""
         self._reserved.add(label)
 
     def unused_label(self) -> int:

@@ -12,6 +12,7 @@ from qtpy.QtCore import QEvent
 from qtpy.QtWidgets import QWidget
 
 from ...layers.classes import show_colours
+from ...layers.edits import GEOMETRY_EVENTS
 from ...layers.provenance import METADATA_KEY, bind, is_foreign
 from ...state.editing.overlays import active_layer
 from ...state.editing.target import Target
@@ -21,11 +22,11 @@ from ..controls.layer_list import listed, named, offer
 from ..controls.object_table import ObjectTable
 from ..controls.parts import Scroller, column, show_below
 from ..controls.poller import countdown
+from ..controls.status import errors_in
 from .buttons import ACTIONS, COARSER, FINER, TOOLS, Controls
 from .fill_settings import add_settings_menu
 from .toolbox import Toolbox
 
-_MOVES = {"scale", "translate", "rotate", "shear", "affine", "units"}
 _SETTLE_MS = 100
 
 
@@ -98,12 +99,10 @@ class AnnotatePanel(QWidget):
 
     def do(self, name: str) -> None:
         """Do what the button of this name does."""
-        try:
+        with errors_in(self.controls.message):
             if name not in ("New", "Align", "Table"):
                 self._target()
             self._commands[name]()
-        except ValueError as error:
-            self.controls.message.show_error(str(error))
         self.controls.show_tool(self.tools.tool)
 
     def changeEvent(self, event: QEvent) -> None:  # noqa: N802
@@ -138,7 +137,7 @@ class AnnotatePanel(QWidget):
             return
         if event.type in ("data", "paint") and any(s in target.whole.layers for s in event.sources):
             self.tools.forget()
-        elif not (event.type in (*_MOVES, "data") and self.layer in event.sources):
+        elif not (event.type in (*GEOMETRY_EVENTS, "data") and self.layer in event.sources):
             return
         self.tools.lose_aim()
         self._later()

@@ -14,12 +14,10 @@ class Prepared(Runner):
     """Holds what `make` gives for one frame."""
 
     def __init__(self, parent: QObject, make: Callable[[Frame], Any]) -> None:
-        super().__init__(parent)
+        super().__init__(parent, self._on_returned, self.forget)
         self._make = make
         self._key: object = None
         self._value: Any = None
-        self.returned.connect(self._on_returned)
-        self.failed.connect(self.forget)
 
     def get(self, target: Target) -> Any:
         """The value for the target's frame, or None while it is being made."""

@@ -46,9 +46,7 @@ class Scribbles(QObject):
         self._watcher.edited.connect(self.update)
         self.spreader = Prepared(self, lambda frame: spreader_for(frame, self._count))
         self.spreader.returned.connect(self.update)
-        self.runner = Runner(self)
-        self.runner.returned.connect(self._on_spread)
-        self.runner.failed.connect(self._hide)
+        self.runner = Runner(self, self._on_spread, self._hide)
 
     @property
     def strokes(self) -> Labels | None:
@@ -118,7 +116,7 @@ class Scribbles(QObject):
     def accept(self, replace: bool) -> str:
         """Write the preview into the annotation, as one step of undo."""
         target = self._target
-        if target is None or self._shown is None:
+        if target is None or self._shown is None or self.strokes is None:
             raise ValueError("There is no preview yet: draw strokes of two classes or more.")
         (drawn, labels), layer = self._shown, target.layer
         old, accepted = target.read(target.box), self._accepted.setdefault(layer, {})
@@ -132,7 +130,9 @@ class Scribbles(QObject):
         with self._editor.step(layer):
             self._editor.write(target, pixels, labels[pixels])
         accepted[place] = labels * is_free
-        release(self.strokes)
+        strokes = self.strokes.data  # Those of other frames still need their recovery copy.
+        if strokes.size == drawn.size or np.count_nonzero(strokes) == np.count_nonzero(drawn):
+            release(self.strokes)
         return f"Filled {len(pixels[0]):,} pixels." + f" {kept:,} kept their labels." * bool(kept)
 
     def _hide(self) -> None:

@@ -15,6 +15,7 @@ from ...state.editing.overlays import Highlight
 from ...state.editing.target import Target
 from ...state.warming import warm_up_split
 from ..controls.layer_list import listen
+from ..controls.status import errors_in
 from .backlog import Backlog
 from .buttons import Controls
 from .editor import Editor, check_fits
@@ -25,7 +26,7 @@ from .tools import Brush, Relabel, Split, Tool
 
 
 class Toolbox(QObject):
-    """Edits `layer` with `tool`. `aim` gives the target as it is now, and passes it to `follow`.
+    """Edits `layer` with `tool`. `aim()` finds the frame in view, and calls `follow` with it.
 
     The `keys` work on the layer and on its scribbles.
     """
@@ -71,12 +72,12 @@ class Toolbox(QObject):
 
     @property
     def busy(self) -> bool:
-        """Whether an edit, the brush's pieces or the preview is still to come."""
+        """Whether an edit, the brush's superpixels or the preview is still to come."""
         return self._backlog.busy or self._levels.busy or self.scribbles.busy
 
     @property
     def target(self) -> Target | None:
-        """The last that was followed, unless it is known to be out of date."""
+        """The frame that the tool works on, or None while that is out of date."""
         return self._pointer.target
 
     def hold(self, layer: Labels | None) -> None:
@@ -141,26 +142,21 @@ class Toolbox(QObject):
     def select(self, label: int) -> None:
         """Paint with `label`, if the layer can hold it."""
         if self.layer is not None:
-            try:
+            with errors_in(self._controls.message):
                 check_fits(self.layer, label)
                 self.layer.selected_label = label
-            except ValueError as error:
-                self._controls.message.show_error(str(error))
 
     def accept(self) -> None:
-        """Write the scribbles' preview. The last stroke counts, even if that is still to come."""
+        """Write the scribbles' preview into the labels, once it includes the last stroke."""
         self._aim()
         self._wants_accept = self.scribbles.busy
         if self._wants_accept:
             return
         self._backlog.finish()
-        try:
+        with errors_in(self._controls.message):
             outcome = self.scribbles.accept(self._controls.replace.isChecked())
-        except ValueError as error:
-            self._controls.message.show_error(str(error))
-            return
-        self.pick(None)
-        self._controls.message.show_outcome(outcome)
+            self.pick(None)
+            self._controls.message.show_outcome(outcome)
 
     def _start_scribbles(self, layer: Labels) -> None:
         if not classes_of(layer):

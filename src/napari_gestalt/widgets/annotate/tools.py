@@ -17,7 +17,7 @@ from .prepared import Prepared
 
 @dataclass
 class Gesture:
-    """From a press to its release, with the settings as they were at the press.
+    """One click or drag of the mouse, with the settings as they were when it began.
 
     `whole_label` is whether Shift was held. `path` has the pixels of each stretch of the way.
     """

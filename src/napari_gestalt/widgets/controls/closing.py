@@ -16,11 +16,11 @@ from .poller import Runner, countdown
 
 W = TypeVar("W", bound=QWidget)
 _is_alive: Callable[[QObject], bool] = isalive
-_closed: set[QWidget] = set()  # Out of the collector's reach.
+_closed: set[QWidget] = set()  # Held here so that the garbage collector leaves them alone.
 
 
 def delete_when_closed(widget: QWidget) -> None:
-    """Stop the jobs of `widget` and delete it, once it is taken out of its dock."""
+    """Stop the tasks of `widget` and delete it, once it is taken out of its dock."""
     widget.installEventFilter(_Closer(widget))
 
 

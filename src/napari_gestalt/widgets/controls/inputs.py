@@ -15,9 +15,9 @@ from ...layers.provenance import FILE_KEY, channels_of, title_of
 from ...layers.source import Source
 from ...state.workspace import workspace_of
 from ...workflow.settings import Settings
-from ..recovery import watch
 from .layer_list import listed, make_canvas_current, named, offer
 from .parts import CheckList, Row, beside, column, drop_down, text_label
+from .recovery import watch
 
 _MEANINGS = {"T": "frames", "Z": "planes", "C": "channels"}
 
@@ -106,7 +106,7 @@ class InputControls(QWidget):
         self.spacing.changed.connect(self._on_typing)
         self.spacing.native.editingFinished.connect(self._on_typed)
         self.axes.native.editingFinished.connect(self.refresh)
-        # napari drops these slots with this widget.
+        # napari disconnects these when this widget is deleted.
         workspace.changed.connect(self.refresh)
         viewer.layers.events.removing.connect(self._on_removing)
 
@@ -143,7 +143,7 @@ class InputControls(QWidget):
 
     def _list_layers(self) -> None:
         workspace, image = self.workspace, self.workspace.image
-        if image is not self._shown:  # What suited the last image is no input for this one.
+        if image is not self._shown:  # Drop the inputs that were chosen for the last image.
             self._shown, self._is_size_typed, self.superpixels.choices = image, False, []
         offer(self.image, _titled(workspace.images), image)
         self.pin.value = workspace.is_pinned
@@ -237,7 +237,7 @@ class InputControls(QWidget):
 
 
 def _titled(images: list[Image]) -> list[tuple[str, Image]]:
-    """A list keeps one entry for each text, so namesakes are told apart by their layers' names."""
+    """Choices for a combo box. Images with one title also get their layers' names, to differ."""
     titles = list(map(title_of, images))
     return [
         (title if titles.count(title) == 1 else f"{title} ({image.name})", image)

@@ -11,12 +11,11 @@ from qtpy.QtWidgets import QPushButton, QWidget
 
 from ...core.axes import rearrange
 from ...layers.viewport import current
-from ...state.diagnostics import Subject, ViewLayers
+from ...state.diagnostics import Subject, show_view
 from ...state.run import RunResult
 from .closing import is_open
 from .object_table import ObjectTable
 from .parts import Fold, column, in_pairs, set_tip, show_below, text_label
-from .plots import Plots
 from .poller import Runner
 
 _TIPS = {
@@ -38,10 +37,9 @@ class Inspector(QWidget):
         self._outcome: RunResult | None = None
         self._layer: Labels | None = None
         self._subject: Subject | None = None
-        self._layers = ViewLayers(viewer)
         self._plotted: int | None = None
         self.table: ObjectTable | None = None
-        self.plots: Plots | None = None
+        self.plots: Any = None
         self.buttons = {name: QPushButton(name) for name in _TIPS}
         for name, button in self.buttons.items():
             set_tip(button, _TIPS[name])
@@ -49,10 +47,8 @@ class Inspector(QWidget):
         self.message = text_label()
         self.fold = Fold("Inspect", column(in_pairs(*self.buttons.values()), self.message))
         column(self.fold, holder=self)
-        self._runner = Runner(self)
+        self._runner = Runner(self, self._on_returned, self.message.setText)
         self._runner.progressed.connect(lambda stage, _: self.message.setText(f"{stage}…"))
-        self._runner.returned.connect(self._on_returned)
-        self._runner.failed.connect(self.message.setText)
         self.hide()
 
     @property
@@ -126,8 +122,10 @@ class Inspector(QWidget):
         self.message.clear()
         if isinstance(result, list):
             for view in result:
-                self._layers.add(f"{self._outcome.run.source.title} {view.name}", view)
+                show_view(self._viewer, f"{self._outcome.run.source.title} {view.name}", view)
             return
+        from .plots import Plots  # pyqtgraph is slow to import.
+
         self.plots = self.plots if is_open(self.plots) else Plots(self._viewer)
         self._plotted = self._subject.index
         self.plots.show_curves(*result)

@@ -42,13 +42,6 @@ def listen(
         ties.callback(emitter.disconnect, slot)
 
 
-def changes_list(event: Any, docked: QWidget) -> bool:
-    """Whether an event of the layer list changes the choices. A panel passes each event here."""
-    if event.type == "removing":
-        make_canvas_current(docked)
-    return event.type in ("inserted", "removed", "reordered", "name")
-
-
 def make_canvas_current(docked: QWidget) -> None:
     """Call this before a layer is removed from the window that `docked` is in.
 

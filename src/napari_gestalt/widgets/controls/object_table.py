@@ -1,6 +1,5 @@
 """A sortable table of a Labels layer's objects, which stays true as the layer changes."""
 
-import zlib
 from contextlib import ExitStack
 from typing import Any
 
@@ -11,6 +10,7 @@ from qtpy.QtCore import QEvent
 
 from ...analysis.measure import Table
 from ...layers.classes import with_class_names
+from ...layers.edits import GEOMETRY_EVENTS, PIXEL_EVENTS, checksum
 from ...layers.features import put_measurements, table_of
 from ...layers.measuring import LayerMeasurer
 from ...layers.source import Source
@@ -20,15 +20,14 @@ from .layer_list import listen
 from .poller import Runner, countdown
 from .sheet import Sheet
 
-# Undo sends only set_data, and so does a move to another plane.
-_CHANGES = ("paint", "data", "set_data", "scale", "affine", "units", "axis_labels", "metadata")
+_CHANGES = (*PIXEL_EVENTS, *GEOMETRY_EVENTS, "metadata", "features")
 _QUIET_MS = 150
 
 
 class ObjectTable(Sheet):
     """Measures the layer that it follows, in the background, into the layer's `features`."""
 
-    _writing = False  # Shared, or two tables of one layer would wake each other for ever.
+    _writing = False  # Shared, or two tables of one layer would trigger each other for ever.
 
     def __init__(self, viewer: ViewerModel) -> None:
         super().__init__("objects.csv")
@@ -37,9 +36,7 @@ class ObjectTable(Sheet):
         self._source: Source | None = None
         self._measurer: LayerMeasurer | None = None
         self._state: object = None
-        self._runner = Runner(self)
-        self._runner.returned.connect(self._on_measured)
-        self._runner.failed.connect(self._clear)
+        self._runner = Runner(self, self._on_measured, self._clear)
         self._quiet = countdown(self, _QUIET_MS, self._measure)
         self._ties = ExitStack()
         self.view.clicked.connect(self._go_to)
@@ -60,7 +57,7 @@ class ObjectTable(Sheet):
         self._quiet.stop()
         self._clear("No labels are chosen." if layer is None else "Measuring…")
         if layer is not None:
-            listen(layer, (*_CHANGES, "features"), self._on_change, self._ties)
+            listen(layer, _CHANGES, self._on_change, self._ties)
             self._measure()
 
     def _clear(self, message: str) -> None:
@@ -118,9 +115,5 @@ class ObjectTable(Sheet):
 def _measure_if_changed(
     measurer: LayerMeasurer, earlier: object
 ) -> tuple[object, LayerMeasurer, Table | None]:
-    state = None
-    if isinstance(measurer.labels, np.ndarray):
-        state = zlib.crc32(np.ascontiguousarray(measurer.labels).data)
-        if state == earlier:
-            return state, measurer, None
-    return state, measurer, measurer.measure()
+    state = checksum(measurer.labels) if isinstance(measurer.labels, np.ndarray) else None
+    return state, measurer, measurer.measure() if state is None or state != earlier else None

@@ -18,8 +18,11 @@ class Runner(QObject):
     returned = Signal(object)
     failed = Signal(str)
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject, *slots: Callable[..., object]) -> None:
+        """Connect any `slots` to `returned`, `failed` and `progressed`, in that order."""
         super().__init__(parent)
+        for signal, slot in zip((self.returned, self.failed, self.progressed), slots, strict=False):
+            signal.connect(slot)
         self._tasks: list[Task] = []  # At most one, in a list that the finalizer shares.
         # Not `destroyed`: the garbage collector empties a slot before Qt gets to call it.
         weakref.finalize(self, _drop, self._tasks)

@@ -81,9 +81,7 @@ class Sheet(QWidget):
         self.export_button = PushButton(text="Export CSV…", tooltip="Save the rows in this order.")
         column(self.view, beside(self.message, self.export_button.native), holder=self, margin=4)
 
-        self._exporter = Runner(self)
-        self._exporter.returned.connect(self.message.setText)
-        self._exporter.failed.connect(self.message.setText)
+        self._exporter = Runner(self, self.message.setText, self.message.setText)
         self.export_button.native.clicked.connect(self._ask_where)
 
     @property

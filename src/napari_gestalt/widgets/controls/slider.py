@@ -38,10 +38,10 @@ class LevelSlider(QWidget):
         self.hide()
 
     def offer(self, levels: Levels | None) -> None:
-        """Stand at the run's own level of `levels`."""
+        """Span these `levels`, with the handle at the one that the run gave."""
         self.setVisible(levels is not None and len(levels) > 1)
         if levels is not None:
-            # Even in the log of the count, or the few coarse levels would share one pixel.
+            # Spaced by the log of the region count, or the coarse levels would share one pixel.
             logs = np.log(np.maximum(levels.totals, 1))
             shares = np.abs(logs - logs[0]) / (np.ptp(logs) or 1)
             self._ticks = (_TRAVEL * shares).astype(int) + np.arange(len(levels))

@@ -1,5 +1,8 @@
 """The Run, Preview and Cancel buttons, the progress bar, and the line that says how a run went."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from magicgui.widgets import PushButton
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QLabel, QMenu, QProgressBar
@@ -36,6 +39,15 @@ class Message(QLabel):
         self.setText(text)
         if style != self.styleSheet():
             self.setStyleSheet(style)
+
+
+@contextmanager
+def errors_in(status: "Message | RunControls") -> Iterator[None]:
+    """End the block at a ValueError, which means bad input, and show its text in `status`."""
+    try:
+        yield
+    except ValueError as error:
+        status.show_error(str(error))
 
 
 class RunControls:

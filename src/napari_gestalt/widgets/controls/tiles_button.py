@@ -33,10 +33,7 @@ class TilesButton(QPushButton):
         self._viewer, self._status = viewer, status
         self._run: Run | None = None
         self.result: Labels | None = None
-        self.runner = Runner(self)
-        self.runner.progressed.connect(status.show_progress)
-        self.runner.failed.connect(status.show_error)
-        self.runner.returned.connect(self._on_returned)
+        self.runner = Runner(self, self._on_returned, status.show_error, status.show_progress)
         self.setToolTip("Read a part at a time, and write the labels to an OME-Zarr folder.")
         self.clicked.connect(self._ask)
         self.hide()
@@ -61,7 +58,7 @@ class TilesButton(QPushButton):
         """Do the offered run in the background, into the OME-Zarr at `path`."""
         assert self._run is not None
         run, grid = self._run, self._run.source.grid().last(len(self._run.source.placed_axes))
-        # A layer knows best how a grid is written down.
+        # A one-pixel layer turns the grid into the fields that a labels file stores.
         grid.apply(sample := Labels(np.zeros((1,) * len(grid.scale), np.uint8)))
         saved = {
             "name": f"{run.source.title} {run.kind}",

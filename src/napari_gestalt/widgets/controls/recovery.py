@@ -1,4 +1,4 @@
-"""The offer of labels that were edited and never saved."""
+"""The panel that offers to recover labels that were edited and never saved."""
 
 from datetime import datetime
 from functools import cache
@@ -8,13 +8,13 @@ from napari.components import ViewerModel
 from qtpy.QtCore import QCoreApplication, Qt, QTimer
 from qtpy.QtWidgets import QListWidget, QMenu, QPushButton, QWidget
 
-from ..files.labels import LabelsFile
-from ..state import recovery_store as store
-from ..state.recovery_watcher import flush, follow, lost, restore
-from .controls.closing import delete_when_closed
-from .controls.parts import beside, column, set_tip, text_label
-from .controls.poller import Runner
-from .controls.status import Message
+from ...files.labels import LabelsFile
+from ...state import recovery_store as store
+from ...state.recovery_watcher import flush, follow, lost, restore
+from .closing import delete_when_closed
+from .parts import beside, column, set_tip, text_label
+from .poller import Runner
+from .status import Message
 
 _TITLE = "Recover labels"
 _LOOK_MS = 1000
@@ -66,12 +66,10 @@ class RecoverPanel(QWidget):
         self.discard_button.setStyleSheet("QPushButton::menu-indicator { width: 0; }")
         self._buttons = beside(self.recover_button, self.discard_button)
         column(self.summary, self.list, self._buttons, self.message, holder=self, stretch=True)
-        self.setMaximumHeight(15 * self.fontMetrics().height())  # The room is the next panel's.
+        self.setMaximumHeight(15 * self.fontMetrics().height())  # Leave room for other panels.
 
-        self._runner = Runner(self)
+        self._runner = Runner(self, self._on_read, self.message.show_error)
         self._runner.progressed.connect(self.message.show_progress)
-        self._runner.returned.connect(self._on_read)
-        self._runner.failed.connect(self.message.show_error)
         self.recover_button.clicked.connect(self._recover)
         self.list.itemDoubleClicked.connect(self._recover)
         self.discard_action.triggered.connect(self._discard)
