@@ -68,7 +68,7 @@ class Case(NamedTuple):
 
     def f1(self):
         regions = merge_in_rounds(self.graph, self.odds, 1.0)[3]
-        is_kept = self.odds.are_objects(regions)
+        is_kept = self.odds.are_objects(regions) > 0
         count = is_kept.sum() + len(self.true_sizes) - 1
         return 2 * self.matches(regions)[is_kept].sum() / count if count else 1.0
 

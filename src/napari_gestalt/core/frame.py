@@ -50,6 +50,9 @@ class Frame:
         range is 0 to 100. Finite everywhere, also outside the mask.
     inside : (Z, Y, X) bool or None
         The pixels to segment; None for all.
+    specimen : (Z, Y, X) bool or None
+        The pixels that count toward statistics and may hold objects: not margins, missing tiles,
+        bare glass or burnt-in marks. None for all of `inside`.
     spacing : (3,) float64
         The distance between pixels, where the finest axis has 1. Lengths in the algorithms
         are in this unit, so that the user's unit cannot change a result.
@@ -88,6 +91,7 @@ class Frame:
     rgb: Bytes | None = None
     channel_count: int = 1
     superpixels: Ints | None = None
+    specimen: Bools | None = None
     index: int = 0
     origin: tuple[int, int, int] = (0, 0, 0)
     full_shape: tuple[int, int, int] | None = None

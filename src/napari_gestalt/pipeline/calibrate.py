@@ -36,6 +36,10 @@ class Calibration:
         another size does not fit this calibration, and gets its own.
     scaling : Scaling or None
         The intensity scale of the image's channels.
+    confidence : float or None
+        The chance that `look_for` is right, if it was chosen from the image.
+    is_known : bool
+        False if the image is of no built-in kind, so that `look_for` is only the nearest.
     """
 
     look_for: LookFor = "auto"
@@ -43,6 +47,8 @@ class Calibration:
     size: float | None = None
     first_size: float | None = None
     scaling: Scaling | None = None
+    confidence: float | None = None
+    is_known: bool = True
 
     @classmethod
     def asked(cls, look_for: LookFor, size: float | None, channel: int | None) -> "Calibration":

@@ -31,8 +31,8 @@ _LEAST_DISTANCE = 1e-6
 class Merging(NamedTuple):
     """What to merge: the finest regions, their graph, its distance and where to stop.
 
-    `size` is the typical diameter that the distance assumes, if it assumes one. `keep` says
-    which of the regions at `eps` are real; the others become background. `statistics` are
+    `size` is the typical diameter that the distance assumes, if it assumes one. `keep` gives
+    the log odds that each region at `eps` is real; the others become background. `statistics` are
     those that the leaves were found with.
     """
 
@@ -41,7 +41,7 @@ class Merging(NamedTuple):
     distance: Distance
     eps: float
     size: float | None
-    keep: Callable[[RegionGraph], Bools] | None = None
+    keep: Callable[[RegionGraph], Array] | None = None
     statistics: FrameStatistics | None = None
 
 
@@ -82,13 +82,13 @@ class Agglomeration(NamedTuple):
         return replace(self.tree, merges=merges, heights=np.append(self.tree.heights, higher))
 
 
-def agglomerate(merging: Merging) -> Agglomeration:
-    """Merge up to Eps, and drop the regions that are not real."""
+def agglomerate(merging: Merging, least_odds: float = 0.0) -> Agglomeration:
+    """Merge up to Eps, and drop the regions whose log odds of being real are under `least_odds`."""
     checkpoint("Merging")
     leaves, graph, distance, eps, _, keep, _ = merging
     merges, heights, groups, regions = merge_in_rounds(graph, distance, eps)
     if keep is not None:
-        is_real = keep(regions)
+        is_real = keep(regions) > least_odds
         is_kept = is_real[groups]
         numbers = np.cumsum(is_kept, dtype=np.int32)
         leaves, graph, regions = (

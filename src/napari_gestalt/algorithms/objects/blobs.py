@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from ...core.arrays import Bools, Doubles, Floats, Ints
+from ...core.arrays import Doubles, Floats, Ints
 from ...core.frame import Frame
 from ...core.progress import checkpoint
 from ..merging.log_linear import log_product
@@ -117,7 +117,7 @@ class ObjectOdds:
         odds = np.maximum(log_odds("apart", apart), log_odds("necked", necked))
         return np.asarray(np.exp(odds / _ROOT))
 
-    def are_objects(self, graph: RegionGraph) -> Bools:
+    def are_objects(self, graph: RegionGraph) -> Doubles:
         terms = self.region_terms(graph)
         diameter, level, over_noise = terms["diameter"], terms["level"], terms["level over noise"]
         # What is as large and bright as the others counts, however blurred or oddly shaped.
@@ -126,8 +126,8 @@ class ObjectOdds:
         is_round = (terms["non-ellipticity"] < 0.05) & (terms["elongation"] < 1.1)
         is_sharp = (terms["slope at the rim"] > _CRISP_SLOPE) & (over_noise > 0.6)
         is_crisp = is_round & is_sharp & (graph.sizes > 30) & (level * diameter > 0.04)
-        is_likely = log_odds("real", terms) > 0
-        return (is_plain | is_crisp | is_likely) & (over_noise > _LEAST_OVER_NOISE)
+        odds = np.maximum(log_odds("real", terms), np.where(is_plain | is_crisp, 1, -np.inf))
+        return np.where(over_noise > _LEAST_OVER_NOISE, odds, -np.inf)
 
     def edge_terms(self, graph: RegionGraph) -> tuple[Terms, Terms]:
         """The terms of the "apart" odds and of the "necked" odds, for each edge."""
