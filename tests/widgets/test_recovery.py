@@ -211,16 +211,12 @@ def test_scribbles_have_a_copy_until_accepted_and_the_cursor_has_none(viewer, qt
 
 def test_accept_keeps_the_copy_of_scribbles_in_other_frames(viewer, qtbot):
     user = User(viewer, qtbot)
-    image, labels = (np.stack([each] * 2) for each in scene())
-    viewer.add_image(image, axis_labels=("t", "y", "x"))
-    viewer.add_labels(labels, name="cells", axis_labels=("t", "y", "x"))
-    viewer.dims.set_point(0, 0)
-    user.panel = viewer.window.add_plugin_dock_widget("napari-gestalt", "Annotate")[1]
+    layer = user.open(*(np.stack([each] * 2) for each in scene()), axis_labels=("t", "y", "x"))
     user.press("Scribble")
-    for frame in (1, 0):
-        user.panel.tools.scribbles.strokes.data_setitem(
-            (np.full(2, frame), *np.transpose([A, FAR])), np.array([7, 8])
-        )
+    strokes = user.panel.tools.scribbles.strokes
+    for frame in range(2):
+        strokes.data_setitem((np.full(2, frame), *np.transpose([A, FAR])), np.array([7, 8]))
+    user.wait()
     user.press("Accept")
-    assert user.panel.tools.tool is None
-    assert {file.name for file in copied()} == {"cells", "cells scribbles"}
+    assert user.panel.controls.message.text().startswith("Filled")
+    assert {file.name for file in copied()} == {layer.name, strokes.name}
