@@ -7,7 +7,7 @@ import heapq
 
 import numpy as np
 
-from ...core.arrays import Bools, Doubles, Ints, Longs
+from ...core.arrays import Bools, Doubles, Ints
 from ...core.kernels import kernel
 from ...core.progress import checkpoint
 from ..regions.components import components
@@ -31,9 +31,8 @@ def minimum_cut(graph: Graph) -> Cut:
         if degrees.min() < best.value:
             best = Cut(owners == degrees.argmin(), float(degrees.min()))
         pairs = np.zeros((2, graph.size, 2), np.int32)
-        rows = graph.starts, graph.neighbours, graph.weights
-        _pair_dominant(*rows, degrees, np.zeros(graph.size, np.bool_), pairs[0])
-        _pair_inseparable(*rows, best.value, np.zeros(graph.size), pairs[1])
+        _pair_dominant(graph, degrees, np.zeros(graph.size, np.bool_), pairs[0])
+        _pair_inseparable(graph, best.value, np.zeros(graph.size), pairs[1])
         checkpoint()
         groups = components(graph.size, pairs.reshape(-1, 2))
         groups -= groups.min()
@@ -42,10 +41,9 @@ def minimum_cut(graph: Graph) -> Cut:
 
 
 @kernel
-def _pair_dominant(
-    starts: Longs, neighbours: Ints, weights: Doubles, degrees: Doubles, taken: Bools, pairs: Ints
-) -> None:
+def _pair_dominant(graph: Graph, degrees: Doubles, taken: Bools, pairs: Ints) -> None:
     """Match nodes along edges with half of their weight: crossing one never adds to a cut."""
+    starts, neighbours, weights, _ = graph
     for node in range(len(degrees)):
         for entry in range(starts[node], starts[node + 1]):
             other = neighbours[entry]
@@ -55,13 +53,12 @@ def _pair_dominant(
 
 
 @kernel
-def _pair_inseparable(
-    starts: Longs, neighbours: Ints, weights: Doubles, bound: float, ties: Doubles, pairs: Ints
-) -> None:
+def _pair_inseparable(graph: Graph, bound: float, ties: Doubles, pairs: Ints) -> None:
     """Visit nodes by their tie to those visited, and pair those whose tie reaches `bound`.
 
     That tie is a lower bound on any cut between the node and the one that last added to it.
     """
+    starts, neighbours, weights, _ = graph
     for root in range(len(ties)):
         waiting = [(0.0, root)]
         while waiting:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.arrays import Bools, Doubles, Ints, Longs
+from ...core.arrays import Bools, Ints
 from ...core.kernels import kernel
 from ...core.progress import checkpoint
 from .ncut import Cut, Graph, contract, cut_between_pieces, sweep
@@ -88,7 +88,7 @@ def _groups(graph: Graph, spared: int) -> Ints:
     loose = loose[np.argsort(ties[loose], kind="stable")[:spared]]
     groups, counts = np.full(graph.size, -1, np.int32), np.zeros(graph.size, np.int32)
     groups[loose], counts[: len(loose)] = np.arange(len(loose)), _GROUP_SIZE
-    _group_strongest(*graph, groups, counts, len(loose), np.full(graph.size + 1, -1, np.int32))
+    _group_strongest(graph, groups, counts, len(loose), np.full(graph.size + 1, -1, np.int32))
     return groups
 
 
@@ -103,21 +103,13 @@ def _best_first(cuts: list[Cut]) -> list[Cut]:
 
 
 @kernel
-def _group_strongest(
-    starts: Longs,
-    neighbours: Ints,
-    weights: Doubles,
-    volumes: Doubles,
-    groups: Ints,
-    counts: Ints,
-    made: int,
-    overflows: Ints,
-) -> None:
+def _group_strongest(graph: Graph, groups: Ints, counts: Ints, made: int, overflows: Ints) -> None:
     """Put each node in the group of its strongest neighbour by w (1/d_i + 1/d_j).
 
     Groups are limited in size, or a flat area would collapse in one step. Nodes that hang on
     a full group share its overflow group, as do nodes with no edge, so each level shrinks.
     """
+    starts, neighbours, weights, volumes = graph
     size = len(groups)
     for node in range(size):
         if groups[node] >= 0:

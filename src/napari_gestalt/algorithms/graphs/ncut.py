@@ -43,7 +43,7 @@ class Graph(NamedTuple):
     def times(self, vector: Doubles) -> Doubles:
         """The product of the edges' weights, as a matrix, and `vector`."""
         product = np.empty(self.size)
-        _multiply(self.starts, self.neighbours, self.weights, vector, product)
+        _multiply(self, vector, product)
         return product
 
     def smoothed(self, vector: Doubles, steps: int, share: float = 1.0) -> Doubles:
@@ -70,7 +70,7 @@ def graph_of_rows(starts: Array, neighbours: Array, weights: Array) -> Graph:
         starts.astype(np.int64),
         neighbours.astype(np.int32, copy=False),
         weights.astype(np.float64, copy=False),
-        *graph,
+        graph,
     )
     return _trimmed(graph)
 
@@ -94,7 +94,7 @@ def graph_of_edges(size: int, edges: Array, weights: Array) -> Graph:
 def subgraph(graph: Graph, keep: Bools) -> Graph:
     """The nodes to `keep`, with the edges between them. Each keeps its volume."""
     part = _room(int(np.count_nonzero(keep)), len(graph.neighbours))
-    _copy_nodes(*graph, keep, np.cumsum(keep, dtype=np.int32) - 1, *part)
+    _copy_nodes(graph, keep, np.cumsum(keep, dtype=np.int32) - 1, part)
     return _trimmed(part)
 
 
@@ -104,7 +104,7 @@ def contract(graph: Graph, groups: Ints) -> Graph:
     coarse = _room(size, len(graph.neighbours) + 2)
     coarse.weights[-1] = 0
     firsts, slots = np.full(size, -1, np.int32), np.full(size, -1, np.int64)
-    _add_up_groups(*graph, groups, firsts, np.empty_like(groups), slots, *coarse)
+    _add_up_groups(graph, groups, firsts, np.empty_like(groups), slots, coarse)
     return _trimmed(coarse)
 
 
@@ -126,7 +126,7 @@ def threshold_cuts(graph: Graph, vector: Doubles) -> tuple[Longs, Doubles]:
     """The nodes by rising `vector`, and the Ncut of parting them after each but the last."""
     order = np.argsort(vector, kind="stable")
     values = np.zeros(graph.size + 1)
-    _sweep(*graph, order, np.empty(graph.size, np.bool_), values)
+    _sweep(graph, order, np.empty(graph.size, np.bool_), values)
     return order, values[1:-1]
 
 
@@ -155,9 +155,8 @@ def _trimmed(graph: Graph) -> Graph:
 
 
 @kernel
-def _multiply(
-    starts: Longs, neighbours: Ints, weights: Doubles, vector: Doubles, product: Doubles
-) -> None:
+def _multiply(graph: Graph, vector: Doubles, product: Doubles) -> None:
+    starts, neighbours, weights, _ = graph
     for node in range(len(product)):
         total = 0.0
         for entry in range(np.uint64(starts[node]), np.uint64(starts[node + 1])):
@@ -166,15 +165,8 @@ def _multiply(
 
 
 @kernel
-def _drop_loops(
-    starts: Longs,
-    neighbours: Ints,
-    weights: Doubles,
-    new_starts: Longs,
-    new_neighbours: Ints,
-    new_weights: Doubles,
-    volumes: Doubles,
-) -> None:
+def _drop_loops(starts: Longs, neighbours: Ints, weights: Doubles, graph: Graph) -> None:
+    new_starts, new_neighbours, new_weights, volumes = graph
     used = 0
     for node in range(len(volumes)):
         for entry in range(starts[node], starts[node + 1]):
@@ -187,18 +179,9 @@ def _drop_loops(
 
 
 @kernel
-def _copy_nodes(
-    starts: Longs,
-    neighbours: Ints,
-    weights: Doubles,
-    volumes: Doubles,
-    keep: Bools,
-    numbers: Ints,
-    new_starts: Longs,
-    new_neighbours: Ints,
-    new_weights: Doubles,
-    new_volumes: Doubles,
-) -> None:
+def _copy_nodes(graph: Graph, keep: Bools, numbers: Ints, part: Graph) -> None:
+    starts, neighbours, weights, volumes = graph
+    new_starts, new_neighbours, new_weights, new_volumes = part
     used = 0
     for node in range(len(volumes)):
         if keep[node]:
@@ -213,19 +196,10 @@ def _copy_nodes(
 
 @kernel
 def _add_up_groups(
-    starts: Longs,
-    neighbours: Ints,
-    weights: Doubles,
-    volumes: Doubles,
-    groups: Ints,
-    firsts: Ints,
-    following: Ints,
-    slots: Longs,
-    new_starts: Longs,
-    new_neighbours: Ints,
-    new_weights: Doubles,
-    new_volumes: Doubles,
+    graph: Graph, groups: Ints, firsts: Ints, following: Ints, slots: Longs, coarse: Graph
 ) -> None:
+    starts, neighbours, weights, volumes = graph
+    new_starts, new_neighbours, new_weights, new_volumes = coarse
     for node in range(len(groups)):  # A linked list of each group's members.
         following[node] = firsts[groups[node]]
         firsts[groups[node]] = node
@@ -249,16 +223,9 @@ def _add_up_groups(
 
 
 @kernel
-def _sweep(
-    starts: Longs,
-    neighbours: Ints,
-    weights: Doubles,
-    volumes: Doubles,
-    order: Longs,
-    passed: Bools,
-    values: Doubles,
-) -> None:
+def _sweep(graph: Graph, order: Longs, passed: Bools, values: Doubles) -> None:
     """Set ``values[k]`` to the Ncut between the first k nodes in `order` and the rest."""
+    starts, neighbours, weights, volumes = graph
     # Each side's term is summed from its own end, or rounding would swamp a light side.
     size = len(order)
     for backward in range(2):

@@ -1,4 +1,4 @@
-"""Two ways to settle labels on a graph whose nodes are each pulled toward some."""
+"""Two ways to settle labels on a graph whose nodes each have a prior for them."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from .ncut import Graph
 def random_walk(graph: Graph, prior_weights: Doubles, priors: Doubles) -> Doubles:
     """Solve (L + diag(w)) x = w p, for `prior_weights` w and each column p of (N, K) `priors`.
 
-    x is the mean wish at the node where a walk ends, if it ends at each by that node's pull.
+    x is the expected prior at the end of a random walk, which stops at a node by its weight w.
     """
     from scipy.sparse import csr_array, diags_array
     from scipy.sparse.linalg import cg

@@ -8,7 +8,7 @@ from heapq import heappop, heappush
 
 import numpy as np
 
-from ...core.arrays import Bools, Doubles, Ints, Longs
+from ...core.arrays import Bools, Doubles, Longs
 from ...core.kernels import kernel
 from ...core.progress import checkpoint
 from .ncut import Cut, Graph
@@ -24,24 +24,18 @@ def move_nodes(graph: Graph, side: Bools) -> Cut:
     side = side.copy()
     across, degrees, keys = np.empty((3, graph.size))
     moves = np.empty(graph.size, np.int64)
-    _measure(*graph[:3], side, across, degrees)
+    _measure(graph, side, across, degrees)
     for _ in range(_PASSES):
         checkpoint()
-        before, value = _pass(*graph, side, across, degrees, keys, moves)
+        before, value = _pass(graph, side, across, degrees, keys, moves)
         if value >= before * (1 - _LEAST_GAIN):
             break
     return Cut(side, value)
 
 
 @kernel
-def _measure(
-    starts: Longs,
-    neighbours: Ints,
-    weights: Doubles,
-    side: Bools,
-    across: Doubles,
-    degrees: Doubles,
-) -> None:
+def _measure(graph: Graph, side: Bools, across: Doubles, degrees: Doubles) -> None:
+    starts, neighbours, weights, _ = graph
     for node in range(len(side)):
         crossing = degree = 0.0
         for entry in range(np.uint64(starts[node]), np.uint64(starts[node + 1])):
@@ -60,17 +54,10 @@ def _ncut(cut: float, volume: float, other_volume: float, shift: float) -> float
 
 @kernel
 def _pass(
-    starts: Longs,
-    neighbours: Ints,
-    weights: Doubles,
-    volumes: Doubles,
-    side: Bools,
-    across: Doubles,
-    degrees: Doubles,
-    keys: Doubles,
-    moves: Longs,
+    graph: Graph, side: Bools, across: Doubles, degrees: Doubles, keys: Doubles, moves: Longs
 ) -> tuple[float, float]:
     """Improve `side` in place, and return its Ncut before and after."""
+    starts, neighbours, _, volumes = graph
     first_cut = first_true = first_false = 0.0
     for node in range(len(side)):
         first_cut += across[node] / 2
@@ -102,7 +89,7 @@ def _pass(
         if key != keys[node] or value == 4 or min(true + shift, false - shift) < least:
             continue
         cut, true, false = cut + change, true + shift, false - shift
-        _flip(starts, neighbours, weights, side, across, degrees, node)
+        _flip(graph, side, across, degrees, node)
         keys[node], moves[made] = -1.0, node
         made += 1
         if value < best * (1 - 1e-9):
@@ -115,20 +102,13 @@ def _pass(
                 keys[other] = _ncut(first_cut + change, first_true, first_false, shift)
                 heappush(heap, (keys[other], other))
     for move in range(kept, made):
-        _flip(starts, neighbours, weights, side, across, degrees, moves[move])
+        _flip(graph, side, across, degrees, moves[move])
     return before, best
 
 
 @kernel
-def _flip(
-    starts: Longs,
-    neighbours: Ints,
-    weights: Doubles,
-    side: Bools,
-    across: Doubles,
-    degrees: Doubles,
-    node: int,
-) -> None:
+def _flip(graph: Graph, side: Bools, across: Doubles, degrees: Doubles, node: int) -> None:
+    starts, neighbours, weights, _ = graph
     side[node] = not side[node]
     across[node] = max(degrees[node] - across[node], 0.0)
     for entry in range(starts[node], starts[node + 1]):
