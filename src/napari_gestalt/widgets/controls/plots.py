@@ -1,5 +1,7 @@
 """Two small plots, drawn in the colours of napari's theme."""
 
+from typing import Any
+
 import numpy as np
 import pyqtgraph as pg
 from napari.components import ViewerModel
@@ -16,12 +18,27 @@ from .parts import beside
 _CURVE, _MARK, _BARS = "#2f8fdd", "#e0700f", "#88888888"
 
 
+class _Axis(pg.AxisItem):  # type: ignore[misc]
+    """On a log scale, four round ticks. pyqtgraph would label nine a decade, over each other."""
+
+    def logTickValues(self, low: float, high: float, *_: Any) -> Any:  # noqa: N802
+        digits = 1 if high - low > 1.5 else 3
+        values = [float(f"{it:.{digits}g}") for it in np.logspace(low, high, 9)[1::2]]
+        return [(None, np.log10(values).tolist())]
+
+    def logTickStrings(self, values: list[float], *_: Any) -> list[str]:  # noqa: N802
+        return [f"{10**value:.3g}" for value in values]
+
+
 class Plot(pg.PlotWidget):  # type: ignore[misc]
     """A `curve` over optional `bars`, and a named `mark` at one x."""
 
     def __init__(self, viewer: ViewerModel, title: str, x_title: str) -> None:
-        super().__init__(enableMenu=False)
-        self._viewer, self._titles = viewer, (title, x_title)
+        self._axes = {side: _Axis(side) for side in ("left", "bottom")}
+        super().__init__(enableMenu=False, axisItems=self._axes)
+        self._viewer, self._title = viewer, title
+        self._axes["bottom"].enableAutoSIPrefix(False)
+        self.setLabel("bottom", x_title)  # Only once: each call can rescale the ticks by 1000.
         self.bars = self.plot(stepMode="center", fillLevel=0, brush=_BARS, pen=None)
         self.curve = self.plot(pen=pg.mkPen(_CURVE, width=2), antialias=True)
         pen = pg.mkPen(_MARK, width=1.5, style=Qt.PenStyle.DashLine)
@@ -37,10 +54,8 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         theme = get_theme(self._viewer.theme)
         ink = theme.text.as_hex()
         self.setBackground(theme.background.as_hex())
-        self.setTitle(self._titles[0], color=ink)
-        self.setLabel("bottom", self._titles[1])
-        for axis in map(self.getAxis, ("left", "bottom")):
-            axis.enableAutoSIPrefix(False)
+        self.setTitle(self._title, color=ink)
+        for axis in self._axes.values():
             axis.setPen(ink)
             axis.setTextPen(ink)
 
