@@ -11,7 +11,7 @@ from napari.layers import Labels
 from qtpy.QtWidgets import QWidget
 
 from ..analysis.measure import Table
-from ..layers.provenance import METADATA_KEY
+from ..layers.provenance import METADATA_KEY, inputs_among
 from ..state.background import Progress
 from ..state.diagnostics import View, show_view
 from ..state.gallery import Gallery, Trials, run_every_method
@@ -19,7 +19,7 @@ from ..state.scores import Comparison
 from .controls.closing import delete_when_closed, is_open
 from .controls.form import optional_number
 from .controls.inputs import InputControls
-from .controls.layer_list import listed, named
+from .controls.layer_list import named
 from .controls.parts import CheckList, Row, Scroller, column, heading, show_below
 from .controls.poller import Runner
 from .controls.sheet import Sheet
@@ -108,7 +108,7 @@ class ComparePanel(QWidget):
         return comparisons
 
     def _on_layers(self) -> None:
-        choices = named(listed(self._viewer, Labels))
+        choices = named(inputs_among(self._viewer.layers, Labels))
         self.candidates.offer(choices)
         self.truths.offer(choices)
         # Closing the viewer removes its layers, so this stops the work then too.

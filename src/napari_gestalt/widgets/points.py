@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QWidget
 
 from ..core.arrays import Doubles, Ints
 from ..layers.placement import Grid
-from ..layers.provenance import METADATA_KEY
+from ..layers.provenance import METADATA_KEY, inputs_among
 from ..methods.cut_points import cut_points
 from ..state.script import layer_source, script
 from ..state.wording import counted
@@ -20,7 +20,7 @@ from ..workflow.settings import Settings
 from ..workflow.steps import STEPS
 from .controls.closing import delete_when_closed
 from .controls.form import OptionsForm
-from .controls.layer_list import listed, make_canvas_current, named, offer
+from .controls.layer_list import make_canvas_current, named, offer
 from .controls.parts import Row, column, drop_down
 from .controls.poller import Runner
 from .controls.recovery import watch
@@ -89,7 +89,7 @@ class CutPointsPanel(QWidget):
         make_canvas_current(self)
 
     def _list_layers(self, _: object = None) -> None:
-        layers = listed(self._viewer, Points)
+        layers = inputs_among(self._viewer.layers, Points)
         selected = [layer for layer in layers if layer in self._viewer.layers.selection]
         offer(self.points, named(layers), self.points.value, *selected)
 

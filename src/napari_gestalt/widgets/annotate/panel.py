@@ -13,12 +13,12 @@ from qtpy.QtWidgets import QWidget
 
 from ...layers.classes import show_colours
 from ...layers.edits import GEOMETRY_EVENTS
-from ...layers.provenance import METADATA_KEY, bind, is_foreign
+from ...layers.provenance import METADATA_KEY, bind, inputs_among, is_foreign
 from ...state.editing.overlays import active_layer
 from ...state.editing.target import Target
 from ..controls.closing import delete_when_closed, is_open
 from ..controls.inputs import InputControls
-from ..controls.layer_list import listed, named, offer
+from ..controls.layer_list import named, offer
 from ..controls.object_table import ObjectTable
 from ..controls.parts import Scroller, column, show_below
 from ..controls.poller import countdown
@@ -79,10 +79,8 @@ class AnnotatePanel(QWidget):
         for name, button in controls.buttons.items():
             button.clicked.connect(lambda _=False, name=name: self.do(name))
         controls.labels.changed.connect(self._choose)
-        for control in (inputs.mask_layer, inputs.superpixels, inputs.per_plane):
-            control.changed.connect(self._later)
+        inputs.superpixels.changed.connect(self._later)
         inputs.refreshed.connect(self._later)
-        inputs.channels.changed.connect(self._later)
         viewer.dims.events.point.connect(self._later)
         viewer.layers.selection.events.active.connect(self._later)
         viewer.layers.events.connect(self._on_layers_event)
@@ -145,7 +143,7 @@ class AnnotatePanel(QWidget):
     def _refresh(self) -> None:
         if self._is_closed:
             return
-        layers, active = listed(self._viewer, Labels), active_layer(self._viewer)
+        layers, active = inputs_among(self._viewer.layers, Labels), active_layer(self._viewer)
         with self.controls.labels.changed.blocked():
             liked = [it for it in (active, self.layer, *layers) if not self._is_foreign(it)]
             offer(self.controls.labels, named(layers), *liked, active, self.layer)
@@ -162,7 +160,7 @@ class AnnotatePanel(QWidget):
             if layer is not None:
                 self.inputs.workspace.recall(layer, layer.metadata.get(METADATA_KEY, {}))
                 show_colours(layer)
-                if active_layer(self._viewer) in listed(self._viewer, Labels):
+                if active_layer(self._viewer) in inputs_among(self._viewer.layers, Labels):
                     self._viewer.layers.selection.active = layer
         self._aim()
 

@@ -11,14 +11,15 @@ from qtpy.QtWidgets import QWidget
 from ...core.axes import Layout
 from ...layers.pixel_size import parse_spacing, spacing_text
 from ...layers.placement import levels_of
-from ...layers.provenance import FILE_KEY, channels_of, title_of
+from ...layers.provenance import FILE_KEY, channels_of, inputs_among, title_of
 from ...layers.source import Source
 from ...state.workspace import workspace_of
 from ...workflow.settings import Settings
-from .layer_list import listed, make_canvas_current, named, offer
+from .layer_list import make_canvas_current, named, offer
 from .parts import CheckList, Row, beside, column, drop_down, text_label
 from .recovery import watch
 
+_MASK_KINDS = Image | Labels | Shapes
 _MEANINGS = {"T": "frames", "Z": "planes", "C": "channels"}
 
 
@@ -30,7 +31,6 @@ class InputControls(QWidget):
 
     def __init__(self, viewer: ViewerModel) -> None:
         super().__init__()
-        self._viewer = viewer
         watch(viewer)
         self.workspace = workspace = workspace_of(viewer)
         self._updating = self._is_size_typed = False
@@ -147,10 +147,10 @@ class InputControls(QWidget):
             self._shown, self._is_size_typed, self.superpixels.choices = image, False, []
         offer(self.image, _titled(workspace.images), image)
         self.pin.value = workspace.is_pinned
-        masks = [it for it in listed(self._viewer, Image | Labels | Shapes) if it is not image]
+        masks = [it for it in inputs_among(workspace.layers, _MASK_KINDS) if it is not image]
         mask = None if image is None else workspace.choices.mask
         offer(self.mask_layer, [("None", None), *named(masks)], mask)
-        labels = named(listed(self._viewer, Labels))
+        labels = named(inputs_among(workspace.layers, Labels))
         offer(self.superpixels, [("None", None), *labels], self.superpixels.value)
 
         channels = [] if image is None else workspace.possible_channels

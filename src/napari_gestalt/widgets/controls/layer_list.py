@@ -4,16 +4,8 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from typing import Any
 
-from napari.components import ViewerModel
 from napari.layers import Layer
 from qtpy.QtWidgets import QMainWindow, QOpenGLWidget, QWidget  # type: ignore[attr-defined]
-
-from ...layers.provenance import inputs_among
-
-
-def listed(viewer: ViewerModel, kind: Any = Layer) -> list[Any]:
-    """The layers of this `kind` that can be an input, from the top down."""
-    return inputs_among(viewer.layers, kind)
 
 
 def offer(box: Any, choices: list[tuple[str, Any]], *preferred: Any) -> None:
