@@ -2,6 +2,8 @@ import re
 from pathlib import Path
 
 import pytest
+import tifffile
+from skimage import data
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -14,6 +16,7 @@ def examples(page):
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    tifffile.imwrite("cells.ome.tif", data.coins())  # Stands for the reader's own file.
     exec(compile("\n".join(examples(page)), page.name, "exec"), {})
 
 
