@@ -176,11 +176,16 @@ class Layout:
     def standard_mask(self, mask: ArrayLike, name: str = "mask") -> Array:
         """View as TZYX a mask of the labels' shape, of one frame's or of one plane's."""
         mask = np.asarray(mask)
+        axes = self.mask_axes(mask.shape, name)
+        return np.broadcast_to(rearrange(mask, axes, "TZYX"), self.shape_of("TZYX"))
+
+    def mask_axes(self, shape: tuple[int, ...], name: str = "mask") -> str:
+        """The axes of a mask of this `shape`."""
         for axes in (self.label_axes, self.spatial_axes, self.spatial_axes.replace("Z", "")):
-            if mask.shape == self.shape_of(axes):
-                return np.broadcast_to(rearrange(mask, axes, "TZYX"), self.shape_of("TZYX"))
+            if shape == self.shape_of(axes):
+                return axes
         raise ValueError(
-            f"The {name} array has shape {mask.shape}, but this image needs "
+            f"The {name} array has shape {shape}, but this image needs "
             f"{self.shape_of(self.label_axes)}."
         )
 

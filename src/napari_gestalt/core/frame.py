@@ -76,6 +76,8 @@ class Frame:
         Where the frame is large: a mosaic of some of its blocks, on which statistics are measured.
     tiles : Tiles or None
         Where the frame is too large for memory: the way to its pixels, of which it holds none.
+    tiled_count : int or None
+        Where it has tiles: how many of its pixels are inside, if not all.
     rgb : (3, Z, Y, X) uint8 or None
         A colour image's samples.
     """
@@ -97,6 +99,7 @@ class Frame:
     full_shape: tuple[int, int, int] | None = None
     survey: "Frame | None" = None
     tiles: Tiles | None = None
+    tiled_count: int | None = None
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -117,6 +120,8 @@ class Frame:
     @property
     def pixel_count(self) -> int:
         """The number of pixels inside the mask."""
+        if self.tiled_count is not None:
+            return self.tiled_count
         return self.values[0].size if self.inside is None else int(np.count_nonzero(self.inside))
 
     @cached_property

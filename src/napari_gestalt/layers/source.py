@@ -161,7 +161,7 @@ class Source:
             "image": self.pixels(),
             "axes": self.axes,
             "spacing": self.spacing,
-            "mask": self._inside(),
+            "mask": self.inside(),
             "per_plane": self.layout.per_plane,
         }
         if self._superpixels is not None:
@@ -170,7 +170,8 @@ class Source:
                 raise ValueError("The superpixels cover no pixel of the image.")
         return arguments
 
-    def _inside(self) -> Bools | None:
+    def inside(self) -> Bools | None:
+        """The mask, in the shape of the labels. Slow: call it off the GUI thread."""
         if self._mask is None:
             return None
         inside = self._mask()

@@ -11,11 +11,11 @@ import numpy as np
 
 from ..algorithms.pixels.normalize import Scaling, make_frame
 from ..core.arrays import Array, Doubles, Ints
-from ..core.axes import rearrange
+from ..core.axes import Layout, load, rearrange
 from ..core.frame import Frame
 from ..pipeline.report import Findings, Report
 from ..pipeline.schedule import each_frame
-from ..pipeline.stack import Recipe, Spacing, Stack, finite
+from ..pipeline.stack import Recipe, Spacing, Stack, covers, finite
 from ..workflow.steps import STEPS, tiled_steps
 from .dask_tiles import DaskTiles
 from .windows import WINDOW
@@ -29,6 +29,7 @@ def segment_in_tiles(
     *,
     axes: str | None = None,
     spacing: Spacing = None,
+    mask: Any = None,
     per_plane: bool = False,
     report: Report | None = None,
     window: int = WINDOW,
@@ -36,12 +37,27 @@ def segment_in_tiles(
     """Segment `image`, reading about `window` pixels at a time, on dask's current scheduler.
 
     The labels are a dask array, which can be read for as long as the folder `scratch` is kept.
-    Workers on other machines must see that folder under the same name.
+    Workers on other machines must see that folder under the same name. The `mask` may be lazy.
     """
     if method not in tiled_steps():
         raise ValueError(f"{method} cannot work in tiles; these can: {', '.join(tiled_steps())}.")
+    if mask is not None:
+        image = _masked(image, Layout.of(image.shape, axes), mask)
     stack = _TiledStack(image, axes, spacing, per_plane, Path(scratch).resolve(), window)
     return STEPS[method].function(stack, **options, report=report)
+
+
+def _lazy(array: Any) -> Any:
+    if isinstance(array, da.Array):
+        return array
+    return da.from_array(array, getattr(array, "chunks", None) or "auto", name=False)
+
+
+def _masked(image: Any, layout: Layout, mask: Any) -> Any:
+    """The image with NaN outside the mask, so that each window brings its own part of it."""
+    mask = _lazy(mask if hasattr(mask, "shape") else np.asarray(mask))
+    mask = rearrange(mask, layout.mask_axes(mask.shape), layout.axes)
+    return da.where(mask.map_blocks(covers, dtype=bool), _lazy(image), np.float32("nan"))
 
 
 class _TiledStack(Stack):
@@ -60,10 +76,7 @@ class _TiledStack(Stack):
     ) -> None:
         super().__init__(image, axes, spacing, None, per_plane)
         self._scratch, self._window = scratch, window
-        chunks = getattr(image, "chunks", None) or "auto"
-        self._lazy = (
-            image if isinstance(image, da.Array) else da.from_array(image, chunks, name=False)
-        )
+        self._lazy = _lazy(image)
 
     def segment(self, recipe: Recipe, report: Report | None, classes: bool = False) -> Any:
         def label(frame: Frame, findings: Findings) -> tuple[Any, Ints]:
@@ -90,10 +103,12 @@ class _TiledStack(Stack):
         read = partial(_window, self.scaling, self.spacing, self.unit, self.frame_shape)
         channels = self.layout.channels(self._lazy, time)[:, planes]
         tiles = DaskTiles(channels, self.spacing, read, self._scratch, self._window)
+        has_gaps = channels.dtype.kind == "f"
         return replace(
             survey,
             values=np.broadcast_to(np.float32(0), (len(survey.values), *self.frame_shape)),
-            inside=None if survey.pixel_count else np.zeros((1, 1, 1), bool),
+            inside=None,
+            tiled_count=int(load(da.isfinite(channels).all(axis=0).sum())) if has_gaps else None,
             index=index,
             survey=survey,
             tiles=tiles,

@@ -20,6 +20,7 @@ def segment_to_zarr(
     settings: Settings,
     path: StrPath,
     *,
+    mask: Any = None,
     report: Report | None = None,
     force: bool = False,
     before_writing: Callable[[], None] = lambda: None,
@@ -35,7 +36,8 @@ def segment_to_zarr(
     if not force:
         check_replaceable(path)  # Now, and not after hours of work.
     remove_scratch(path)
-    run = partial(segment_in_tiles, scratch=path.with_name(_scratch_prefix(path) + uuid4().hex))
+    scratch = path.with_name(_scratch_prefix(path) + uuid4().hex)
+    run = partial(segment_in_tiles, scratch=scratch, mask=mask)
     try:
         file = execute(image, settings, report, run=run, multiscale=True, **saved)
         before_writing()

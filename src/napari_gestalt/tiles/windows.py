@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..algorithms.regions.tiling import LEAST_CORE, MOST_WINDOW
 from ..core.arrays import Doubles, Longs
 from ..pipeline.survey import Box
 
 WINDOW = 5_000_000
 """The pixels in a window, where a stage's reach allows."""
-_MOST_WINDOW = 2**26
 
 
 class Tile(NamedTuple):
@@ -41,12 +41,11 @@ def divide(
     while True:
         core = np.minimum(-(-whole // (pieces * lattice)) * lattice, whole)
         cost = weight * prod(np.minimum(core + 2 * margin, whole).tolist())
-        # Cores narrower than their halo would cost more than they save.
-        can_part = np.where(core > np.maximum(1.5 * margin, lattice), core * spacing, 0)
+        can_part = np.where(core > np.maximum(LEAST_CORE * margin, lattice), core * spacing, 0)
         if cost <= pixels or not can_part.any():
             break
         pieces[can_part.argmax()] += 1
-    if cost > _MOST_WINDOW:
+    if cost > MOST_WINDOW:
         raise ValueError(
             "Regions this large cannot be found tile by tile: ask for smaller ones, "
             "or use a coarser level."

@@ -22,7 +22,7 @@ from ..pixels.statistics import FrameStatistics
 from ..regions.basins import basins
 from ..regions.region_graph import RegionGraph, region_graph
 from ..regions.shapes import moments, shapes
-from ..regions.tiling import gather
+from ..regions.tiling import affordable, gather
 from .foreground import Foreground, find_foreground, grids
 
 Terms = dict[str, Doubles]
@@ -30,6 +30,7 @@ Terms = dict[str, Doubles]
 _LEAST_OVER_NOISE = 0.38  # An object stands at least six deviations above the noise.
 _PLAIN_LEVEL, _CRISP_SLOPE = 0.45, 0.6
 _REACH = 7.0  # In object diameters: the overlap that tiles need to agree on the background.
+_LEAST_REACH = 1.5  # Where memory is short: enough to see an object whole.
 _EVEN_ODDS = 1.0
 _ROOT = 10  # Distances are this root of the odds, which keeps the rounds few.
 _HEIGHT_BLUR, _HEIGHT_PER_LEVEL = 0.05, 0.4
@@ -42,7 +43,11 @@ def prepare_objects(frame: Frame, size: float, known: FrameStatistics | None = N
     """Cut the foreground of a one-channel frame at every neck and dip, ready to merge."""
     grid, wide = grids(frame, size)
     leaves, graph, known = gather(
-        frame, partial(_pieces, size=size), _REACH * size, grid.factors * wide.factors, known
+        frame,
+        partial(_pieces, size=size),
+        affordable(frame, _REACH * size, _LEAST_REACH * size),
+        grid.factors * wide.factors,
+        known,
     )
     assert known.contrasts
     odds = ObjectOdds(frame, size, known.contrasts[-1], known.noise or 0.0)

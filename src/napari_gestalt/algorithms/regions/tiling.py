@@ -1,12 +1,28 @@
 """Run a stage on a large frame, whole or in tiles, with the same result either way."""
 
 from collections.abc import Callable
+from math import prod
 
 import numpy as np
 
 from ...core.arrays import Ints, Longs
 from ...core.frame import Frame, Graph
 from ..pixels.statistics import UNMEASURED, FrameStatistics
+
+MOST_WINDOW = 2**26
+"""The most pixels that a tile may read."""
+LEAST_CORE = 1.5
+"""In halos. A narrower core would cost more than it saves."""
+
+
+def affordable(frame: Frame, halo: float, least: float) -> float:
+    """The `halo`, or as much of it down to `least` as leaves a window well within memory."""
+    while halo > least:
+        sides = np.minimum((2 + LEAST_CORE) * halo / frame.spacing, frame.shape)
+        if prod(sides.tolist()) <= MOST_WINDOW / 2:
+            break
+        halo *= 0.9
+    return max(halo, least)
 
 
 def gather(

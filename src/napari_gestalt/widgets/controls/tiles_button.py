@@ -40,10 +40,10 @@ class TilesButton(QPushButton):
 
     def offer(self, run: Run) -> None:
         """Say that `run` is too large, and show this button if it can help."""
-        if not run.method.in_tiles or len(run.source.layers) > len(run.source.images):
+        if not run.method.in_tiles or "superpixels" in run.source.settings():
             raise ValueError(
                 f"{TOO_LARGE} Superpixels, Normalized cut and Objects can work in tiles, "
-                "with no mask."
+                "but not from a layer of superpixels."
             )
         self._run = run
         self._status.show_outcome(f"{TOO_LARGE} Or segment all of it in tiles.")
@@ -90,7 +90,7 @@ class TilesButton(QPushButton):
         grid.apply(self.result)
         bind(self.result, outcome.run.source.image)
         self._viewer.add_layer(self.result)
-        self._status.show_outcome(f"{outcome.summary()}. Saved as {path.name}.")
+        self._status.show_outcome(f"{outcome.summary()}. Saved as {path.name}.", outcome.warning())
 
 
 def _segment(
@@ -105,6 +105,7 @@ def _segment(
         source.pixels(),
         settings,
         path,
+        mask=source.inside(),
         unit=str(source.unit),
         report=report,
         record=outcome.settings,
