@@ -47,3 +47,12 @@ def assert_connected(labels):
 def same_partition(first, second):
     pairs = np.unique(np.stack([first.ravel(), second.ravel()]), axis=1)
     return pairs.shape[1] == len(np.unique(first)) == len(np.unique(second))
+
+
+def spots(radius=8, seed=0, levels=(1000,), side=160):
+    """Bright discs on a grid, with noise. Each has the next of `levels`; 0 leaves it out."""
+    y, x = np.indices((side, side))
+    pitch = 4 * radius
+    is_disc = np.hypot(y % pitch - pitch / 2, x % pitch - pitch / 2) < radius
+    level = np.take(levels, y // pitch * (side // pitch) + x // pitch, mode="wrap")
+    return np.random.default_rng(seed).poisson(200 + level * is_disc).astype(np.uint16)

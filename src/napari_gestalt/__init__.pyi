@@ -2,6 +2,7 @@ from . import metrics as metrics
 from .analysis.measure import measure as measure
 from .files.images import read_image as read_image
 from .methods.bipartition import bipartition as bipartition
+from .methods.calibrate import calibrate as calibrate
 from .methods.cut_graph import cut_graph as cut_graph
 from .methods.cut_graph import ncut_value as ncut_value
 from .methods.cut_points import cut_points as cut_points
@@ -16,4 +17,5 @@ from .methods.propagate import propagate as propagate
 from .methods.split import split as split
 from .methods.superpixels import superpixels as superpixels
 from .methods.watershed import watershed as watershed
+from .pipeline.calibrate import Calibration as Calibration
 from .pipeline.report import Report as Report

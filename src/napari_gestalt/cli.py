@@ -188,6 +188,7 @@ def _segment(
     scheduler: str | None,
     **given: Any,
 ) -> None:
+    from .batch.acquisitions import with_calibrations
     from .batch.job import Request
     from .batch.plan import plan
     from .batch.terminal import Tally
@@ -204,6 +205,9 @@ def _segment(
 
     try:
         with closing(Tally(len(todo), refused)) as tally:
+            todo = with_calibrations(
+                todo, lambda voters: run_jobs(voters, lambda *_: None, jobs, scheduler)
+            )
             for outcome in run_jobs(todo, tally.advance, jobs, scheduler):
                 tally.add(outcome)
     except ConnectionError as error:

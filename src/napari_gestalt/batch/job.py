@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from ..pipeline.calibrate import Calibration
+from ..pipeline.shared_calibration import Vote
 from ..workflow.memory import USE_TILES
 from ..workflow.settings import Settings
 from ..workflow.steps import tiled_steps
@@ -38,12 +40,20 @@ class Request:
         if self.tiled and self.settings.method not in tiled_steps():
             raise ValueError(f"Only these work in tiles: {', '.join(tiled_steps())}.")
 
+    @cached_property
+    def is_calibrated(self) -> bool:
+        """Whether the method chooses from the image what to look for, its channel or its size."""
+        options = self.settings.plain()["options"]
+        return options.get("variant") == "rounds" and options["look_for"] != "regions"
+
 
 @dataclass(frozen=True)
 class FileJob:
     """The image at `position` in `source`, of `size` values. Its outputs' paths start as `base`.
 
-    `name` is what the user calls it, and `stamp` changes when the file does.
+    `name` is what the user calls it, and `stamp` changes when the file does. The images of one
+    folder and `format` share a `calibration`, and are together called `acquisition`. A job that
+    `is_voter` only says what it would choose.
     """
 
     name: str
@@ -53,6 +63,10 @@ class FileJob:
     size: int
     base: Path
     request: Request
+    format: str = ""
+    calibration: Calibration | None = None
+    acquisition: str = ""
+    is_voter: bool = False
 
     @cached_property
     def is_tiled(self) -> bool:
@@ -77,12 +91,14 @@ class FileJob:
 
 @dataclass(frozen=True)
 class FileOutcome:
-    """How a job ended. `error` is one line, as is each of the `remarks`."""
+    """How a job ended. `error` is one line, as is each of the `remarks`, and what was `chosen`."""
 
     name: str
     state: State
     error: str = ""
     remarks: tuple[str, ...] = ()
+    chosen: str = ""
+    vote: Vote | None = None
 
     @classmethod
     def failure(cls, name: str, error: Exception) -> "FileOutcome":

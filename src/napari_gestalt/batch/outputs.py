@@ -14,7 +14,10 @@ import numpy as np
 from ..files.images import is_picture, read_image
 from ..files.labels import is_vacant, read_labels, read_settings_of, write_labels
 from ..files.replacing import check_writable, rename
-from ..pipeline.report import Report
+from ..pipeline.calibrate import Calibration
+from ..pipeline.remarks import MISFIT
+from ..pipeline.report import Report, remarks_on
+from ..pipeline.shared_calibration import Vote
 from ..tiles.to_zarr import segment_to_zarr
 from ..workflow.memory import check_decodable
 from ..workflow.settings import Settings
@@ -32,6 +35,8 @@ def run_job(job: FileJob, on_share: Callable[[float], None] | None = None) -> Fi
     """Write whichever outputs are missing or out of date. It may safely be run again."""
     quieten_readers()
     try:
+        if job.is_voter:
+            return FileOutcome(job.name, "skipped", vote=_Outputs(job).vote())
         return _Outputs(job).update(Report(on_share and (lambda _, share: on_share(share))))
     except Exception as error:  # Whatever is wrong with one file, the others go on.
         if isinstance(error, MemoryError) and job.is_tiled:
@@ -39,18 +44,33 @@ def run_job(job: FileJob, on_share: Callable[[float], None] | None = None) -> Fi
         return FileOutcome.failure(job.name, error)
 
 
+def finished_record(job: FileJob) -> dict[str, Any] | None:
+    """The record of the job's labels, if they were made from this input with these settings."""
+    with suppress(Exception):  # The job itself will say what is wrong.
+        saved = read_settings_of(job.labels) or Ledger(job.base).basis(job.labels)
+        if saved and is_current(job.labels, saved, _record_of(job)):
+            return dict(saved)
+    return None
+
+
+def _record_of(job: FileJob) -> dict[str, Any]:
+    source = {"place": place_of(job.source, job.base), "position": job.position, "stamp": job.stamp}
+    return {**job.request.settings.plain(), "source": source, "version": _VERSION}
+
+
 class _Outputs:
     """Only the command's own files are replaced: those that match the ledger, or a fresh run."""
 
     def __init__(self, job: FileJob) -> None:
         self._job, self._ledger, self._remarks = job, Ledger(job.base), list[str]()
-        place = place_of(job.source, job.base)
-        source = {"place": place, "position": job.position, "stamp": job.stamp}
-        self._record = {**job.request.settings.plain(), "source": source, "version": _VERSION}
+        self._record, self._chosen = _record_of(job), ""
         self._found = {it: _mark(it) for it in (job.labels, *map(job.output, OUTDATED))}
         self._saved: dict[str, Any] = {}
         with suppress(ValueError):
             self._saved = read_settings_of(job.labels) or {}
+
+    def vote(self) -> Vote | None:
+        return self._subject.vote()
 
     def update(self, report: Report) -> FileOutcome:
         job, request, state = self._job, self._job.request, self._state()
@@ -81,7 +101,7 @@ class _Outputs:
         for outdated in map(job.output, OUTDATED.values()):
             if self._ledger.vouches_for(outdated):
                 outdated.unlink()
-        return FileOutcome(job.name, state, remarks=tuple(self._remarks))
+        return FileOutcome(job.name, state, remarks=tuple(self._remarks), chosen=self._chosen)
 
     def _state(self) -> State:
         """Whether the labels are to be made, are up to date, or are kept as a user's work."""
@@ -103,7 +123,12 @@ class _Outputs:
         """Write new labels, and return them unless tiled. `own` lists the endings they outdate."""
         job, subject, labels = self._job, self._subject, None
         name, force = f"{job.base.name} {subject.settings.method}", job.request.force
-        saved = {"record": self._record, "name": name, **subject.geometry}
+        saved = {
+            "record": self._record,
+            "name": name,
+            "calibration": job.calibration,
+            **subject.geometry,
+        }
         if job.is_tiled:
             segment_to_zarr(
                 subject.pixels,
@@ -119,7 +144,8 @@ class _Outputs:
             labels = file.data
             self._check_untouched()
             write_labels(job.labels, file, force)
-        self._ledger.note(job.labels, self._record)
+        shared = job.calibration or report.calibration
+        self._ledger.note(job.labels, {**self._record, "calibration": shared and shared.plain()})
         # Rename the old table and overlay: they no longer match, but are kept until replaced.
         for ending in own:
             outdated = job.output(OUTDATED[ending])
@@ -128,8 +154,19 @@ class _Outputs:
                 self._ledger.note(outdated)
             else:
                 job.output(ending).unlink()
-        self._remarks += subject.remarks
+        self._remarks += [*subject.remarks, *self._doubts(report)]
+        if shared and job.request.is_calibrated:
+            self._chosen = f"{job.acquisition or job.name}: {subject.describe(shared)}"
         return labels
+
+    def _doubts(self, report: Report) -> list[str]:
+        """The report's remarks. An image that does not fit its acquisition says what it got."""
+        remarks = remarks_on(report.frames, self._subject.layout.per_plane)
+        own = report.calibration or report.frames[0].calibration
+        if self._job.calibration in (None, own) or not (own and own.is_measured):
+            return remarks
+        others = [remark for remark in remarks if remark != MISFIT]
+        return [*others, f"{MISFIT} It got {self._subject.describe(own)}."]
 
     def _check_untouched(self) -> None:
         """Refuse to go on if a user saved over an output while the image was being segmented."""
@@ -163,7 +200,8 @@ class _Outputs:
     @cached_property
     def _remade(self) -> Any:
         """The labels as they were before any correction, unless that takes tiles."""
-        return None if self._job.is_tiled else self._earlier.segment().data
+        shared = Calibration.from_plain(self._saved.get("calibration"))
+        return None if self._job.is_tiled else self._earlier.segment(calibration=shared).data
 
     def _are_own_labels(self) -> bool:
         with suppress(ValueError):

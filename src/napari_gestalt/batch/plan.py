@@ -11,6 +11,7 @@ from unicodedata import normalize
 
 from ..files.images import is_image, positions_in, read_image, stem_of
 from ..files.replacing import is_litter
+from .acquisitions import format_of
 from .job import ENDINGS, FileJob, FileOutcome, Request, quieten_readers
 from .resume import stamp_of
 
@@ -27,6 +28,7 @@ class _Image(NamedTuple):
     files: tuple[Path, ...]
     is_alone: bool
     stem: str
+    format: str
 
 
 def plan(
@@ -45,17 +47,17 @@ def plan(
     if inside := sources.keys() & {output, *output.parents}:
         raise ValueError(f"The output folder lies in the input {inside.pop()}.")
 
-    images, stamp = _images(sources, refused), cache(stamp_of)
+    images, stamp = _images(sources, request.settings.axes, refused), cache(stamp_of)
     firsts = {it.path: it for it in images}
     bases = dict(zip(firsts, _bases(firsts.values()), strict=True))
     jobs: list[FileJob] = []
-    for path, _, position, size, files, is_alone, _ in images:
+    for path, _, position, size, files, is_alone, _, form in images:
         name, base = str(path), bases[path]
         if not is_alone:
             name, base = f"{path} ({position})", base.with_name(f"{base.name}.{position}")
         try:
             jobs.append(
-                FileJob(name, _absolute(path), stamp(*files), position, size, base, request)
+                FileJob(name, _absolute(path), stamp(*files), position, size, base, request, form)
             )
         except (OSError, ValueError) as error:
             refused.append(FileOutcome.failure(name, error))
@@ -116,7 +118,9 @@ def _listed(paths: list[Path]) -> str:
     return f"{names} and {len(rest)} more ({kinds})" if rest else names
 
 
-def _images(sources: dict[Path, tuple[Path, Path]], refused: list[FileOutcome]) -> list[_Image]:
+def _images(
+    sources: dict[Path, tuple[Path, Path]], axes: str | None, refused: list[FileOutcome]
+) -> list[_Image]:
     """Each image once, however many files of its set are among the `sources`."""
     images: dict[tuple[Path, str], _Image] = {}
     covered: set[Path] = set()
@@ -130,7 +134,7 @@ def _images(sources: dict[Path, tuple[Path, Path]], refused: list[FileOutcome]) 
             continue
         for position in positions:
             try:
-                image = _image(path, folder, position, len(positions) == 1)
+                image = _image(path, folder, position, len(positions) == 1, axes)
             except Exception as error:
                 name = f"{path} ({position})" if len(positions) > 1 else str(path)
                 refused.append(FileOutcome.failure(name, error))
@@ -140,7 +144,7 @@ def _images(sources: dict[Path, tuple[Path, Path]], refused: list[FileOutcome]) 
     return list(images.values())
 
 
-def _image(path: Path, folder: Path, position: str, is_alone: bool) -> _Image:
+def _image(path: Path, folder: Path, position: str, is_alone: bool, axes: str | None) -> _Image:
     source = _absolute(path)
     record = read_image(source, position)
     files = record.files or (record.path or source,)
@@ -149,7 +153,16 @@ def _image(path: Path, folder: Path, position: str, is_alone: bool) -> _Image:
     stem = stem_of(_absolute(path))
     if len(files) > 1 and is_alone and stem.startswith(record.name):
         stem = record.name  # A set is called by what its files' names share.
-    return _Image(path, folder, position, prod(record.data.shape), files, is_alone, stem)
+    return _Image(
+        path,
+        folder,
+        position,
+        prod(record.data.shape),
+        files,
+        is_alone,
+        stem,
+        format_of(record, axes),
+    )
 
 
 def _bases(images: Iterable[_Image]) -> list[Path]:

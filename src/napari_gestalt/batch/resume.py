@@ -44,4 +44,5 @@ def is_current(labels: Path, saved: dict[str, Any], record: dict[str, Any]) -> b
             f"{labels.name} is the result of another input: "
             "choose another folder, delete it, or use --force."
         )
-    return {"unit": None, **saved, "source": {**earlier, "place": own["place"]}} == record
+    asked = {key: value for key, value in saved.items() if key not in ("calibration", "findings")}
+    return {"unit": None, **asked, "source": {**earlier, "place": own["place"]}} == record

@@ -8,12 +8,17 @@ from typing import Any
 
 from ..analysis.blocks import measure_in_blocks
 from ..core.axes import load, rearrange
+from ..core.frame import Frame
 from ..core.image import ImageRecord
 from ..core.units import MICROMETRES, convert
 from ..files.images import read_image
 from ..files.labels import LabelsFile, is_labels_file, read_labels
 from ..files.tables import write_csv
+from ..pipeline.calibrate import Calibration
+from ..pipeline.remarks import kind_in_words, sureness
 from ..pipeline.report import Report
+from ..pipeline.shared_calibration import Vote, vote_of
+from ..pipeline.stack import Stack
 from ..workflow.execute import execute
 from ..workflow.memory import check_memory
 from ..workflow.settings import Settings
@@ -66,6 +71,29 @@ class Subject:
         check_memory(self.settings.method, self.layout, self.image.data.dtype.itemsize)
         return execute(self.pixels, self.settings, report, **saved)
 
+    def vote(self) -> Vote | None:
+        """What `dbscan` would choose for this image by itself."""
+        settings, options = self.settings, self.settings.plain()["options"]
+        asked = Calibration.asked(options["look_for"], options["size"], options["channel"])
+        if not self._lazy:
+            check_memory(settings.method, self.layout, self.image.data.dtype.itemsize)
+        kind = _Surveys if self._lazy else Stack
+        return vote_of(
+            kind(self.pixels, settings.axes, settings.spacing, None, settings.per_plane), asked
+        )
+
+    def describe(self, calibration: Calibration) -> str:
+        """Such as "bright objects in DAPI (97% sure), size 11 µm"."""
+        has_choice = self.layout.shape_of("CS") != (1, 1)
+        channels = calibration.channels if has_choice else None
+        text = kind_in_words(calibration.look_for, channels, self.image.channel_names)
+        if calibration.confidence and calibration.is_known:
+            text += f" ({sureness(calibration.confidence)})"
+        if size := calibration.size:
+            unit = self.image.unit or ("units" if self.image.steps else "px")
+            text += f", size {float(f'{size:.3g}'):g} {unit}"
+        return text
+
     def labels_at(self, path: Path) -> Any:
         """The labels in a file, whichever program saved it last, arranged as the image is."""
         axes = self.layout.label_axes
@@ -97,6 +125,15 @@ class Subject:
     def write_overlay(self, path: Path, labels: Any) -> None:
         """Write a picture of the labels on the image."""
         write_overlay(path, labels, self.pixels, self.layout)
+
+
+class _Surveys(Stack):
+    """An image of any size, of which only each frame's survey is read."""
+
+    most_pixels = 2**40
+
+    def frame(self, index: int) -> Frame:
+        return self.surveyed(index)
 
 
 def _loaded(array: Any) -> Any:

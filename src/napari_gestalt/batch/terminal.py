@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import click
 from tqdm import tqdm
 
+from ..pipeline.remarks import NO_KIND_ADVICE
 from .job import FileOutcome
 
 _BAR = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
@@ -18,6 +19,7 @@ class Tally:
         self.counts = {"segmented": 0, "already done": 0, "kept": 0, "failed": 0}
         self._total, self._ended = total, 0
         self._shares: dict[str, float] = {}
+        self._said: set[str] = set()
         self._bar = tqdm(total=total, bar_format=_BAR, disable=None, leave=False, miniters=0)
         for outcome in refused:
             self._tell(outcome)
@@ -42,14 +44,23 @@ class Tally:
         """Take the bar away."""
         self._bar.close()
 
+    def _is_news(self, text: str) -> bool:
+        is_news = text not in self._said
+        self._said.add(text)
+        return is_news
+
     def _tell(self, outcome: FileOutcome) -> None:
         with self._bar.external_write_mode():
+            if outcome.chosen and self._is_news(outcome.chosen):
+                click.echo(_printable(outcome.chosen))
             if outcome.state in self.counts:
                 self.counts[outcome.state] += 1
                 start = "" if outcome.error else f"[{self._ended}/{self._total}] "
                 line = f"{start}{outcome.name}: {outcome.error or outcome.state}"
                 click.echo(_printable(line), err=bool(outcome.error))
             for remark in outcome.remarks:
+                if remark.endswith(NO_KIND_ADVICE) and not self._is_news(NO_KIND_ADVICE):
+                    remark = remark.removesuffix(NO_KIND_ADVICE).strip()
                 click.echo(_printable(f"{outcome.name}: {remark}"), err=True)
 
 

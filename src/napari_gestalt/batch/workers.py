@@ -39,7 +39,8 @@ def run_jobs(
     """Each job's outcome as it ends. `on_share` hears a job's name and how much of it is done."""
     if scheduler is not None:
         yield from _on_cluster(jobs, on_share, scheduler)
-    elif len(jobs) == 1 and jobs[0].size <= _BRIEF and not jobs[0].is_tiled:
+    elif len(jobs) == 1 and jobs[0].size <= _BRIEF and not (jobs[0].is_tiled or jobs[0].is_voter):
+        # Never a voter: workers are forked after it, and would inherit this one's thread pools.
         yield run_job(jobs[0], partial(on_share, jobs[0].name))
     else:
         shared = [it for it in jobs if it.size <= _ALONE]

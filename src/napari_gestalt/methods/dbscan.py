@@ -17,16 +17,18 @@ from ..core.arrays import Ints
 from ..core.axes import Layout
 from ..core.frame import Frame
 from ..core.options import Count, Size, checked
-from ..core.progress import checkpoint, listening
+from ..core.progress import checkpoint
 from ..pipeline.agglomerate import merge_frame
-from ..pipeline.calibrate import Calibration, LookFor, calibrate_stack
+from ..pipeline.calibrate import Calibration, LookFor
 from ..pipeline.oversegment import oversegment
 from ..pipeline.report import Details, Findings, Report
-from ..pipeline.schedule import Progress, each_frame
+from ..pipeline.schedule import each_frame
+from ..pipeline.shared_calibration import calibrate_stack, vote_of
 from ..pipeline.stack import Spacing, Stack
 
 Channel = Annotated[int | None, {"min": 0, "max": 10_000}]
 Eps = Annotated[float | None, {"min": 0.0, "max": 1e6}]
+Sensitivity = Annotated[float, {"min": -8.0, "max": 8.0}]
 
 _PAPER_COUNT, _PAPER_COMPACTNESS = 400, 20.0
 
@@ -38,6 +40,7 @@ def dbscan(
     look_for: LookFor = "auto",
     size: Size = None,
     channel: Channel = None,
+    sensitivity: Sensitivity = 0.0,
     count: Count = None,
     eps: Eps = None,
     variant: Literal["rounds", "published", "plain"] = "rounds",
@@ -67,6 +70,9 @@ def dbscan(
         estimated. Raise it if objects are cut up, and lower it if they clump.
     channel : int, optional
         The channel, from 0, that shows the objects or membranes. By default, the clearest.
+    sensitivity : float
+        Above 0 brings in fainter and smaller objects, and below 0 drops them. It has no effect
+        on regions or on cells within membranes.
     count : int, optional
         Merge until this many regions are left, in place of stopping at Eps.
     eps : float, optional
@@ -84,7 +90,8 @@ def dbscan(
     superpixel_count : int, optional
         How many superpixels regions are built from. More follow finer detail.
     calibration : Calibration, optional
-        What to look for, as it was found on a larger part of this image.
+        What to look for, from `calibrate`, so that the counts of several images compare. An
+        image that plainly does not fit it gets its own, and the `report` says so.
     {inputs}
 
     Returns
@@ -114,11 +121,11 @@ def dbscan(
     if count and superpixel_count and count > superpixel_count:
         raise ValueError(f"{count} regions cannot be made of {superpixel_count} superpixels.")
     stack = Stack.of(image, axes, spacing, mask, per_plane, superpixels)
-    asked = Calibration.asked(look_for, size, channel)
+    asked = _asked(look_for, size, channel, calibration)
     shared = _shared(stack, asked, calibration, report) if variant == "rounds" else None
 
     def in_rounds(frame: Frame, findings: Findings) -> Ints:
-        merged = merge_frame(frame, findings, asked, shared, superpixel_count, count)
+        merged = merge_frame(frame, findings, asked, shared, superpixel_count, count, sensitivity)
         whole_tree = cache(merged.whole_tree)
         tree = whole_tree() if eps or count else merged.tree
         steps = tree.steps(eps, count)
@@ -150,22 +157,38 @@ def dbscan(
     return stack.segment(in_rounds if variant == "rounds" else in_one_pass, report)
 
 
+def _asked(
+    look_for: LookFor, size: float | None, channel: int | None, given: Calibration | None
+) -> Calibration:
+    """What the options say. A calibration that was written by hand fills what they leave open."""
+    asked = Calibration.asked(look_for, size, channel)
+    if given is None or given.is_measured:
+        return asked
+    kind = given.look_for if look_for == "auto" else look_for
+    return Calibration(kind, asked.channels or given.channels, size or given.size)
+
+
 def _shared(
     stack: Stack, asked: Calibration, given: Calibration | None, report: Report | None
 ) -> Calibration | None:
     """What the frames of `stack` share. A frame by itself is calibrated as it is merged."""
     if given is not None and given.scaling is not None:
         stack.scaling = given.scaling
-    if given is not None or len(stack) == 1 or asked.look_for == "regions":
         return given
-    with listening(Progress(report or Report(), len(stack))):
-        return calibrate_stack(stack, asked)
+    if len(stack) == 1 or asked.look_for == "regions":
+        return given
+    if given is None or not given.is_measured:
+        return calibrate_stack(stack, asked, report)
+    # The frames of a movie that does not fit still share one of their own.
+    vote = vote_of(stack, asked, given, report)
+    return vote.calibration if vote else given
 
 
 def _details(merged: Agglomeration, tree: MergeTree, steps: int) -> Details:
     graph = merged.graph
     distances = merged.merging.distance(graph) if len(graph.edges) else np.zeros(0)
-    return Details(tree, steps, graph.edges, distances)
+    candidates = None if merged.candidates.odds is None else merged.candidates
+    return Details(tree, steps, graph.edges, distances, candidates)
 
 
 @dataclass(frozen=True)
@@ -193,6 +216,7 @@ def hierarchy(
     look_for: LookFor = "auto",
     size: Size = None,
     channel: Channel = None,
+    sensitivity: Sensitivity = 0.0,
     superpixel_count: Count = None,
     calibration: Calibration | None = None,
     superpixels: ArrayLike | None = None,
@@ -206,7 +230,7 @@ def hierarchy(
 
     Parameters
     ----------
-    image, look_for, size, channel, superpixel_count, calibration
+    image, look_for, size, channel, sensitivity, superpixel_count, calibration
         As for `dbscan`.
     {inputs}
 
@@ -216,11 +240,11 @@ def hierarchy(
         Its ``cut(eps=...)`` or ``cut(count=...)`` gives labels. The levels are nested.
     """
     stack = Stack(image, axes, spacing, mask, per_plane, superpixels)
-    asked = Calibration.asked(look_for, size, channel)
+    asked = _asked(look_for, size, channel, calibration)
     shared = _shared(stack, asked, calibration, report)
 
     def build(frame: Frame, findings: Findings) -> MergeTree:
-        merged = merge_frame(frame, findings, asked, shared, superpixel_count)
+        merged = merge_frame(frame, findings, asked, shared, superpixel_count, None, sensitivity)
         tree = merged.whole_tree()
         findings.explain(lambda: _details(merged, tree, tree.steps()))
         return tree

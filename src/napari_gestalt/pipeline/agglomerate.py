@@ -18,6 +18,7 @@ def merge_frame(
     shared: Calibration | None = None,
     superpixel_count: int | None = None,
     least_count: int | None = None,
+    sensitivity: float = 0.0,
 ) -> Agglomeration:
     """Merge `frame` up to its default Eps, and fill `findings` for that level."""
     calibration, choice, merged = calibrate(frame.survey or frame, asked, shared)
@@ -29,12 +30,18 @@ def merge_frame(
     elif merged is None or frame.survey is not None:
         known = merged.merging.statistics if merged else None
         merged = agglomerate(oversegment_signal(_signal(frame, kind, choice), kind, size, known))
+    if sensitivity:
+        merged = merged.candidates.kept(-sensitivity)
 
     tree, size = merged.tree, merged.merging.size
     if size is None and choice and tree.leaf_count:
         size = typical_size(frame, kind, merged)
     findings.look_for, findings.size = kind, size and size * frame.unit
     findings.eps, findings.count = tree.eps, tree.leaf_count - tree.steps()
+    findings.confidence, findings.is_known = calibration.confidence, calibration.is_known
+    findings.calibration = replace(calibration, scaling=None)
+    is_judged = bool(shared and shared.is_measured) and frame.superpixels is None
+    findings.is_misfit = is_judged and calibration.is_measured and calibration is not shared
     if choice and frame.channel_count > 1:
         findings.channels = choice.channels or None
     return merged

@@ -1,7 +1,10 @@
 """Decide what `dbscan` looks for: the kind of object, its channel and its size."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
 
 from ..algorithms.merging.rounds import Agglomeration, agglomerate
 from ..algorithms.objects.image_kind import ChannelChoice, Kind, choose_channel, guess_kind
@@ -11,8 +14,7 @@ from ..algorithms.pixels.normalize import Scaling
 from ..algorithms.regions.shapes import typical_diameter
 from ..core.frame import Frame
 from ..core.progress import checkpoint
-from .oversegment import oversegment_signal, usual_region_size
-from .stack import Stack
+from .oversegment import oversegment_signal
 
 LookFor = Literal["auto", Kind]
 
@@ -55,6 +57,24 @@ class Calibration:
         """What the options of `dbscan` say. The rest is left open."""
         return cls(look_for, None if channel is None else (channel,), size)
 
+    @property
+    def is_measured(self) -> bool:
+        """Whether it was found on an image that showed something."""
+        return self.look_for == "regions" or bool(self.first_size)
+
+    def plain(self) -> dict[str, Any]:
+        """All but the scaling, in the types that JSON holds."""
+        return {
+            name: np.asarray(it).tolist() for name, it in vars(self).items() if name != "scaling"
+        }
+
+    @classmethod
+    def from_plain(cls, values: Any) -> "Calibration | None":
+        """The reverse of `plain`; None for anything else."""
+        with suppress(TypeError, AttributeError):
+            return cls(**{k: tuple(it) if isinstance(it, list) else it for k, it in values.items()})  # type: ignore[arg-type]
+        return None
+
 
 class Calibrated(NamedTuple):
     """A frame's `calibration`, and the work that it took, so that none is done twice.
@@ -65,20 +85,6 @@ class Calibrated(NamedTuple):
     calibration: Calibration
     choice: ChannelChoice | None = None
     merged: Agglomeration | None = None
-
-
-def calibrate_stack(stack: Stack, asked: Calibration) -> Calibration:
-    """The calibration of the first frame that is not blank."""
-    for frame in stack:
-        if not frame.pixel_count:
-            continue
-        found = calibrate(frame.survey or frame, asked)
-        if found.calibration.look_for == "regions":
-            size = asked.size or usual_region_size(frame) * frame.unit
-            return replace(found.calibration, size=size, scaling=stack.scaling)
-        if found.choice:
-            return replace(found.calibration, scaling=stack.scaling)
-    return replace(asked, scaling=stack.scaling)
 
 
 def calibrate(frame: Frame, asked: Calibration, shared: Calibration | None = None) -> Calibrated:

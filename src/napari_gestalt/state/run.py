@@ -10,11 +10,12 @@ from ..core.arrays import Ints
 from ..layers.pixel_size import unit_symbol
 from ..layers.results import Results
 from ..layers.source import Source
-from ..pipeline.calibrate import Calibration, calibrate_stack
-from ..pipeline.report import Findings, Report
+from ..pipeline.calibrate import Calibration
+from ..pipeline.report import Findings, Report, remarks_on
+from ..pipeline.shared_calibration import calibrate_stack
 from ..pipeline.stack import Stack
 from ..pipeline.tree_levels import Levels
-from ..workflow.execute import run_in_memory
+from ..workflow.execute import chosen, run_in_memory
 from ..workflow.steps import StepKind
 from .background import Progress
 from .wording import summary
@@ -43,21 +44,21 @@ class Run:
         start, dial = time.perf_counter(), self.method.level_option
         report = Report(on_progress=progress, keep_details=dial is not None)
         arguments = self.source.arguments()
-        options = self.options | self._calibration()
+        options = self.options | self._calibration(report)
         labels = run_in_memory(self.method.name, options=options, **arguments, report=report)
         progress("Finishing", 1.0)
         levels = None
         if dial and any(each.details and each.details.tree for each in report.frames):
-            levels = Levels(dial, self.source.layout, labels, report.frames)
+            levels = Levels(dial, self.source.layout, labels, report.frames, self.options)
         return RunResult(self, report.frames, levels), labels, time.perf_counter() - start
 
-    def _calibration(self) -> dict[str, Any]:
+    def _calibration(self, report: Report) -> dict[str, Any]:
         """For a drawn region: what to look for and at what size, decided on its `context`."""
         options = self.options
         if self.context is None or "look_for" not in options:
             return {}
         asked = Calibration.asked(options["look_for"], options["size"], options["channel"])
-        return {"calibration": calibrate_stack(Stack(**self.context.arguments()), asked)}
+        return {"calibration": calibrate_stack(Stack(**self.context.arguments()), asked, report)}
 
 
 @dataclass(frozen=True)
@@ -68,21 +69,31 @@ class RunResult:
     frames: list[Findings]
     levels: Levels | None
 
-    def at(self, level: int) -> "RunResult":
-        """The outcome of a run with the options that give `level`."""
+    def at(self, level: int | None, sensitivity: float | None = None) -> "RunResult":
+        """The outcome of a run with the options that give these. None is this run's own."""
         assert self.levels is not None
-        option, value = self.levels.dial.option, self.levels.value(level)
+        levels, options, changes = self.levels, dict(self.run.options), dict[str, Any]()
+        if sensitivity is not None:
+            levels, options["sensitivity"] = levels.sifted(sensitivity), sensitivity
+        if level is not None:
+            option, value = levels.dial.option, levels.value(level)
+            options |= {"count": None, option: value}
+            changes = {"ncut": None, "eps": value if option == "eps" else None}
         frames = [
-            replace(frame, count=count, ncut=None, eps=value if option == "eps" else None)
-            for frame, count in zip(self.frames, self.levels.counts(level), strict=True)
+            replace(frame, count=count, **changes)
+            for frame, count in zip(self.frames, levels.counts(level), strict=True)
         ]
-        options = {**self.run.options, "count": None, option: value}
-        return RunResult(replace(self.run, options=options), frames, self.levels)
+        return RunResult(replace(self.run, options=options), frames, levels)
+
+    def warning(self) -> str:
+        """Why the labels are in doubt, if they are."""
+        return "\n".join(remarks_on(self.frames, self.run.source.layout.per_plane))
 
     def summary(self) -> str:
         """What was found, in a few words."""
         source = self.run.source
-        found = summary(self.frames, unit_symbol(source.unit), source.layout.per_plane)
+        unit, names = unit_symbol(source.unit), source.channel_names or ()
+        found = summary(self.frames, unit, source.layout.per_plane, names)
         return "Preview: " * self.run.is_preview + found
 
     @property
@@ -93,10 +104,7 @@ class RunResult:
             "method": run.method.name,
             "options": run.options,
             **run.source.settings(),
-            "findings": [
-                {name: value for name, value in vars(frame).items() if name != "details"}
-                for frame in self.frames
-            ],
+            **chosen(self.frames),
         }
 
     def show(self, results: Results, labels: Ints) -> tuple[Labels, Labels | None]:

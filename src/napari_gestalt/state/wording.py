@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ..pipeline.remarks import kind_in_words, sureness
 from ..pipeline.report import Findings
 
 
@@ -25,7 +26,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def summary(frames: Sequence[Findings], unit: str, per_plane: bool = False) -> str:
+def summary(
+    frames: Sequence[Findings], unit: str, per_plane: bool = False, names: Sequence[str] = ()
+) -> str:
     """What was found, such as "12 labels, bright objects, size 11 µm". Frames give a range."""
 
     def found(name: str) -> list[Any]:
@@ -38,8 +41,13 @@ def summary(frames: Sequence[Findings], unit: str, per_plane: bool = False) -> s
     counts = span("count", "{:,}".format)
     each = (" a plane" if per_plane else " a frame") * (len(frames) > 1)
     parts = [f"{counts} label{'s' * (counts != '1')}{each}"]
-    if kinds := dict.fromkeys(found("look_for")):
-        parts.append(" or ".join(kinds).replace("_", " "))
+    # An empty frame has a kind, but no channel.
+    shown = [frame for frame in frames if frame.count] or frames
+    if kinds := [kind_in_words(it.look_for, it.channels, names) for it in shown if it.look_for]:
+        sure = [it.confidence for it in shown if it.confidence and it.is_known]
+        parts.append(
+            " or ".join(dict.fromkeys(kinds)) + (f" ({sureness(min(sure))})" if sure else "")
+        )
     texts = {
         "size": f"size {{}} {unit}",
         "ncut": "Ncut {}",

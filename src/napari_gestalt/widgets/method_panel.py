@@ -10,6 +10,7 @@ from napari.layers import Labels
 
 from ..core.arrays import Ints
 from ..core.axes import rearrange
+from ..core.options import options_of
 from ..layers.viewport import current, drawn_region, surroundings
 from ..state.background import COMPILING
 from ..state.run import Run, RunResult
@@ -24,7 +25,7 @@ from .controls.inspector import Inspector
 from .controls.parts import Row, Scroller, column, drop_down
 from .controls.poller import Runner
 from .controls.settings_menu import SettingsMenu
-from .controls.slider import LevelSlider
+from .controls.slider import LevelSlider, SensitivitySlider
 from .controls.status import RunControls, errors_in
 from .controls.tiles_button import TilesButton
 
@@ -54,6 +55,7 @@ class MethodPanel(Container[Widget]):
         self.method = drop_down([(STEPS[name].title, name) for name in methods])
         self.status = RunControls()
         self.slider = LevelSlider()
+        self.sensitivity = SensitivitySlider()
         self.inspector = Inspector(viewer)
         self.tiles = TilesButton(viewer, self.status)
         self.settings = SettingsMenu(
@@ -76,6 +78,7 @@ class MethodPanel(Container[Widget]):
             self.status.native,
             self.tiles,
             self.slider,
+            self.sensitivity,
             self.inspector,
         ):
             layout.addWidget(widget)
@@ -92,7 +95,9 @@ class MethodPanel(Container[Widget]):
             action.triggered.connect(lambda _=False, part=part: self.preview(part))
         self.status.preview_menu.aboutToShow.connect(self._offer_previews)
         self.slider.moved.connect(self._on_level)
-        self.slider.bar.sliderReleased.connect(self._on_released)
+        self.sensitivity.moved.connect(self._on_sensitivity)
+        for slider in (self.slider, self.sensitivity):
+            slider.bar.sliderReleased.connect(self._on_released)
         self.inputs.refreshed.connect(self._on_inputs)
         self.method.changed.connect(self._on_method)
         self.inputs.superpixels.changed.connect(self._on_superpixels)
@@ -217,12 +222,17 @@ class MethodPanel(Container[Widget]):
             return None
         note = "" if kept is None else f" This is a new layer, so “{kept.name}” stays as it is."
         if not self.busy:
-            self.status.show_outcome(outcome.summary() + ending + note)
+            self.status.show_outcome(outcome.summary() + ending + note, outcome.warning())
         return layer
 
     def _set_outcome(self, outcome: RunResult | None, layer: Labels | None) -> None:
         self._outcome, self.result, self._is_partial = outcome, layer, False
         self.slider.offer(outcome.levels if outcome else None)
+        if outcome and outcome.levels and outcome.levels.has_objects:
+            option = options_of(outcome.run.method.function)["sensitivity"]
+            self.sensitivity.offer(option, outcome.run.options.get(option.name, option.default))
+        else:
+            self.sensitivity.offer(None)
         self.inspector.follow(outcome, layer)
         if outcome is not None:
             self._describe_level(outcome)
@@ -236,12 +246,18 @@ class MethodPanel(Container[Widget]):
         value = levels.value(self.slider.position) if value is None else value
         self.slider.describe(levels.dial.title, value, [each.count for each in outcome.frames])
 
+    def _on_sensitivity(self) -> None:
+        self._on_level(self.slider.level)
+
     def _on_level(self, level: int | None) -> None:
-        if self._outcome is None or (levels := self._outcome.levels) is None:
+        if self._outcome is None or self._outcome.levels is None:
             return
-        outcome = self._outcome if level is None else self._outcome.at(level)
+        outcome = self._outcome.at(level, self.sensitivity.value)
+        levels = outcome.levels
+        assert levels is not None
         self._describe_level(outcome)
-        if self.slider.bar.isSliderDown() and self._is_partial:
+        is_dragged = self.slider.bar.isSliderDown() or self.sensitivity.bar.isSliderDown()
+        if is_dragged and self._is_partial:
             self._paint_frame_in_view(outcome, level)
             return
         if (layer := self._show(outcome, levels.labels(level), ".")) is None:
@@ -250,10 +266,11 @@ class MethodPanel(Container[Widget]):
         # By now `layer` holds none of the user's edits. In a time-lapse, further moves of a drag
         # paint the frame in view, and the other frames follow when the handle is let go.
         source = outcome.run.source
-        self._is_partial = self.slider.bar.isSliderDown() and source.layout.shape_of("T") > (1,)
+        self._is_partial = is_dragged and source.layout.shape_of("T") > (1,)
         self.inspector.follow(outcome, layer)
         options = outcome.run.options
-        chosen = {name: options[name] for name in ("count", levels.dial.option) if name in options}
+        names = "count", levels.dial.option, *["sensitivity"] * levels.has_objects
+        chosen = {name: options[name] for name in names if name in options}
         self.forms[outcome.run.method.name].lend(chosen)
 
     def _paint_frame_in_view(self, outcome: RunResult, level: int | None) -> None:

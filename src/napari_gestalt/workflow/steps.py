@@ -134,6 +134,10 @@ _ROWS = (
             "look_for": {"variant": ("rounds",)},
             "size": {"variant": ("rounds",)},
             "channel": {"variant": ("rounds",)},
+            "sensitivity": {
+                "variant": ("rounds",),
+                "look_for": ("auto", "bright_objects", "dark_objects"),
+            },
             "superpixel_count": {"look_for": ("auto", "regions")},
             "count": {"variant": ("rounds",)},
             "eps": {"variant": ("rounds", "plain")},

@@ -65,7 +65,8 @@ def inverse_gaussian_mode(mean: Array, mean_inverse: Array) -> Array:
 class Agglomeration(NamedTuple):
     """The `tree` of a `merging` up to its Eps, and the `graph` of the leaves that it kept.
 
-    Those leaves are by then in `groups`, whose graph is `regions`.
+    Those leaves are by then in `groups`, whose graph is `regions`. They were kept from among
+    the `candidates`.
     """
 
     merging: Merging
@@ -73,6 +74,7 @@ class Agglomeration(NamedTuple):
     graph: RegionGraph
     groups: Ints
     regions: RegionGraph
+    candidates: "Candidates"
 
     def whole_tree(self) -> MergeTree:
         """The tree, merged on past Eps until no two regions touch."""
@@ -82,24 +84,37 @@ class Agglomeration(NamedTuple):
         return replace(self.tree, merges=merges, heights=np.append(self.tree.heights, higher))
 
 
+class Candidates(NamedTuple):
+    """A `merging` up to its Eps with nothing dropped, and each region's log `odds`, if any."""
+
+    merging: Merging
+    merges: Ints
+    heights: Doubles
+    groups: Ints
+    regions: RegionGraph
+    odds: Array | None
+
+    def kept(self, least_odds: float) -> Agglomeration:
+        """Drop the regions whose log odds of being real are under `least_odds`."""
+        merging, merges, heights, groups, regions, odds = self
+        leaves, graph = merging.leaves, merging.graph
+        if odds is not None:
+            is_real = odds > least_odds
+            is_kept = is_real[groups]
+            numbers, is_inner = np.cumsum(is_kept, dtype=np.int32), is_kept[merges[:, 0]]
+            leaves = relabel(leaves, numbers * is_kept)
+            graph, regions, groups = graph.subset(is_kept), regions.subset(is_real), groups[is_kept]
+            merges, heights = numbers[merges[is_inner]] - 1, heights[is_inner]
+        tree = MergeTree(leaves, len(graph), merges, heights, merging.eps)
+        return Agglomeration(merging, tree, graph, groups, regions, self)
+
+
 def agglomerate(merging: Merging, least_odds: float = 0.0) -> Agglomeration:
     """Merge up to Eps, and drop the regions whose log odds of being real are under `least_odds`."""
     checkpoint("Merging")
-    leaves, graph, distance, eps, _, keep, _ = merging
-    merges, heights, groups, regions = merge_in_rounds(graph, distance, eps)
-    if keep is not None:
-        is_real = keep(regions) > least_odds
-        is_kept = is_real[groups]
-        numbers = np.cumsum(is_kept, dtype=np.int32)
-        leaves, graph, regions = (
-            relabel(leaves, numbers * is_kept),
-            graph.subset(is_kept),
-            regions.subset(is_real),
-        )
-        merges, heights = numbers[merges[is_kept[merges[:, 0]]]] - 1, heights[is_kept[merges[:, 0]]]
-        groups = groups[is_kept]
-    tree = MergeTree(leaves, len(graph), merges, heights, eps)
-    return Agglomeration(merging, tree, graph, groups, regions)
+    merges, heights, groups, regions = merge_in_rounds(merging.graph, merging.distance, merging.eps)
+    odds = merging.keep(regions) if merging.keep else None
+    return Candidates(merging, merges, heights, groups, regions, odds).kept(least_odds)
 
 
 def merge_in_rounds(

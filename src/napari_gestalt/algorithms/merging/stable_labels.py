@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.arrays import Ints, Longs
+from ...core.arrays import Array, Ints, Longs
 from ...core.progress import checkpoint
 from .merge_tree import MergeTree
 
@@ -12,11 +12,14 @@ class StableLabels:
 
     Leaf ``i`` is a head until merge ``ends[i]``, which hands its region to ``heirs[i]``.
     A leaf that stays one has the number of merges as its end. O(pixels + M log M).
+    The leaves' `areas` are counted, unless they are given.
     """
 
-    def __init__(self, tree: MergeTree) -> None:
+    def __init__(self, tree: MergeTree, areas: Array | None = None) -> None:
         count, self._never = tree.leaf_count, len(tree.merges)
-        sizes = np.bincount(tree.leaves.ravel(), minlength=count + 1)[1:].tolist()
+        if areas is None:
+            areas = np.bincount(tree.leaves.ravel(), minlength=count + 1)[1:]
+        sizes = areas.tolist()
         heirs, ends = list(range(count)), [self._never] * count
         for step, (winner, loser) in enumerate(tree.merges.tolist()):
             if step % 10_000 == 0:

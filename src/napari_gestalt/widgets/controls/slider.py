@@ -1,16 +1,18 @@
-"""The slider that moves through the levels of a result."""
+"""The sliders that change a result without running again."""
 
 import numpy as np
 from magicgui.widgets import PushButton
-from qtpy.QtCore import Qt, Signal  # type: ignore[attr-defined]
+from qtpy.QtCore import QSignalBlocker, Qt, Signal  # type: ignore[attr-defined]
 from qtpy.QtWidgets import QSlider, QWidget
 
+from ...core.options import Option
 from ...pipeline.tree_levels import Levels
 from ...state.wording import counted, short_number
 from .parts import beside, column, set_tip, text_label
 
 _TRAVEL = 1_000_000
 _LEVELS_A_PAGE = 10
+_TICKS_A_UNIT = 10
 
 
 class LevelSlider(QWidget):
@@ -88,3 +90,54 @@ class LevelSlider(QWidget):
     def _on_reset(self) -> None:
         self._go_home()
         self.moved.emit(None)
+
+
+class SensitivitySlider(QWidget):
+    """Emits `moved` when its `value` changes, which is None for the run's own."""
+
+    moved = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.value: float | None = None
+        self._home = 0.0
+        self.bar = QSlider(Qt.Orientation.Horizontal)
+        set_tip(
+            self.bar,
+            "Bring in fainter objects, or drop them, without running again. The next run uses "
+            "the value that you leave it at.",
+        )
+        self.bar.setMinimumHeight(20)
+        self.bar.setSingleStep(_TICKS_A_UNIT // 2)
+        self.reading = text_label()
+        self.reset = PushButton(text="Reset", tooltip="Go back to the sensitivity of the run.")
+        column(beside(self.reading, self.reset.native), self.bar, holder=self)
+        self.bar.valueChanged.connect(lambda ticks: self._move(ticks / _TICKS_A_UNIT))
+        self.reset.native.clicked.connect(lambda: self._move(None))
+        self.hide()
+
+    def offer(self, option: Option | None, value: float = 0.0) -> None:
+        """Span the range of `option`, with the handle at the run's `value`; or hide."""
+        self.setVisible(option is not None)
+        self._home = value
+        if option is not None:
+            with QSignalBlocker(self.bar):
+                self.bar.setRange(
+                    *(round(option.limits[it] * _TICKS_A_UNIT) for it in ("min", "max"))
+                )
+        self._show(None)
+
+    def move_to(self, value: float) -> None:
+        """Move the handle, as the user would."""
+        self.bar.setValue(round(value * _TICKS_A_UNIT))
+
+    def _show(self, value: float | None) -> None:
+        self.value, shown = value, self._home if value is None else value
+        with QSignalBlocker(self.bar):
+            self.move_to(shown)
+        self.reading.setText(f"Sensitivity {shown:g}")
+        self.reset.enabled = value is not None
+
+    def _move(self, value: float | None) -> None:
+        self._show(value)
+        self.moved.emit()

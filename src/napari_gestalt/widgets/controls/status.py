@@ -11,6 +11,10 @@ from .parts import beside, column
 from .poller import Runner
 
 _ERROR_STYLE = "border-left: 3px solid #e5484d; padding-left: 4px;"
+_WARNING_STYLE = (
+    "border-left: 3px solid #f5a524; background: rgba(245, 165, 36, 50); padding: 4px;"
+    "font-weight: bold;"
+)
 
 
 class Message(QLabel):
@@ -68,8 +72,10 @@ class RunControls:
         self.bar.setTextVisible(False)
         self.bar.setFixedHeight(8)
         self.message = Message()
+        self.warning = Message()
+        self.warning.setStyleSheet(_WARNING_STYLE)
         buttons = beside(self.run.native, self.preview.native, self.cancel.native)
-        self.native = column(buttons, self.bar, self.message)
+        self.native = column(buttons, self.bar, self.warning, self.message)
         self.show_outcome("")
 
     def follow(self, runner: Runner) -> None:
@@ -86,17 +92,19 @@ class RunControls:
         self.message.show_progress(stage, share)
         self._set_busy(True)
 
-    def show_outcome(self, text: str) -> None:
-        """A run has ended."""
+    def show_outcome(self, text: str, warning: str = "") -> None:
+        """A run has ended. A `warning` stands out above the `text`."""
         self.message.show_outcome(text)
-        self._set_busy(False)
+        self._set_busy(False, warning)
 
     def show_error(self, text: str) -> None:
         """A run has failed, or could not start."""
         self.message.show_error(text)
         self._set_busy(False)
 
-    def _set_busy(self, busy: bool) -> None:
+    def _set_busy(self, busy: bool, warning: str = "") -> None:
+        self.warning.setText(warning)
+        self.warning.setVisible(bool(warning))
         self.run.enabled, self.cancel.enabled = not busy, busy
         self.preview.enabled = not busy
         self.bar.setVisible(busy)
