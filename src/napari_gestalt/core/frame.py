@@ -53,6 +53,8 @@ class Frame:
     specimen : (Z, Y, X) bool or None
         The pixels that count toward statistics and may hold objects: not margins, missing tiles,
         bare glass or burnt-in marks. None for all of `inside`.
+    marks : (Z, Y, X) bool or None
+        Those outside `specimen` that only hide a little of it: bad lines, scale bars and text.
     spacing : (3,) float64
         The distance between pixels, where the finest axis has 1. Lengths in the algorithms
         are in this unit, so that the user's unit cannot change a result.
@@ -94,6 +96,7 @@ class Frame:
     channel_count: int = 1
     superpixels: Ints | None = None
     specimen: Bools | None = None
+    marks: Bools | None = None
     index: int = 0
     origin: tuple[int, int, int] = (0, 0, 0)
     full_shape: tuple[int, int, int] | None = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from math import prod
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..algorithms.pixels.normalize import Scaling, fit_scaling, make_frame
+from ..algorithms.pixels.specimen import Faults, find_faults
 from ..algorithms.regions.components import label_pieces
 from ..core.arrays import Array, Bools, Ints
 from ..core.axes import Layout, load
@@ -35,6 +36,8 @@ class Stack:
     """A user's image, read one frame at a time with one intensity scale for all."""
 
     most_pixels = MOST_PIXELS
+    marks_specimen = True
+    """Whether frames get their `specimen`. The intensity scale heeds it either way."""
 
     def __init__(
         self,
@@ -57,6 +60,7 @@ class Stack:
         self.frame_count = self._times * self.layout.slabs
         self._loaded: dict[int, Pixels] = {}
         self._last_survey: tuple[object, Pixels] | None = None
+        self._last_faults: tuple[int, Faults] | None = None
         if (pixels := prod(self.layout.shape_of("ZYX"))) > self.most_pixels:
             raise ValueError(
                 f"One frame has {pixels:,} pixels, over the limit of {self.most_pixels:,}: "
@@ -110,6 +114,8 @@ class Stack:
         channels, inside = self._read(time)
         inside = None if inside is None or inside[planes].all() else inside[planes]
         frame = make_frame(channels[:, planes], inside, scaling, self.spacing, self.unit)
+        if self.marks_specimen:
+            frame = self.faults(time).applied(frame, channels[:, planes])
         if self._superpixels is not None:
             frame = replace(frame, superpixels=_pieces(self._superpixels[time, planes], inside))
         if self._is_surveyed(self.frame_shape):
@@ -120,16 +126,30 @@ class Stack:
         """The frame at `index` if it is small, and else its survey."""
         time, planes = self.layout.locate(index)
         pixels = self._survey(time, planes.start or 0, self.frame_shape)
-        return make_frame(*pixels, self.scaling, self.spacing, self.unit)
+        frame = make_frame(*pixels, self.scaling, self.spacing, self.unit)
+        return self.faults(time).applied(frame, pixels[0])
+
+    def faults(self, time: int) -> Faults:
+        """What is not specimen at this time point."""
+        if self._last_faults is None or self._last_faults[0] != time:
+            is_whole = not self._is_surveyed(self.layout.shape_of("ZYX"))
+            found = find_faults(*self._measured(time), "S" in self.layout.axes, is_whole)
+            self._last_faults = time, found
+        return self._last_faults[1]
 
     @cached_property
     def scaling(self) -> Scaling:
         """The intensity scale of all frames."""
-        shape = self.layout.shape_of("ZYX")
-        read = (
-            partial(self._survey, plane=0, shape=shape) if self._is_surveyed(shape) else self._read
+        return fit_scaling(
+            map(self._measured, range(self._times)),
+            "S" in self.layout.axes,
+            lambda time: self.faults(time).specimen(*self._measured(time))[0],
         )
-        return fit_scaling(map(read, range(self._times)), is_rgb="S" in self.layout.axes)
+
+    def _measured(self, time: int) -> Pixels:
+        """All planes of a time point, or their survey."""
+        shape = self.layout.shape_of("ZYX")
+        return self._survey(time, 0, shape) if self._is_surveyed(shape) else self._read(time)
 
     def _is_surveyed(self, shape: tuple[int, ...]) -> bool:
         return is_large(shape) and self._mask is None and self._superpixels is None

@@ -10,6 +10,7 @@ import dask.array as da
 import numpy as np
 
 from ..algorithms.pixels.normalize import Scaling, make_frame
+from ..algorithms.pixels.specimen import Faults
 from ..core.arrays import Array, Doubles, Ints
 from ..core.axes import Layout, load, rearrange
 from ..core.frame import Frame
@@ -100,7 +101,8 @@ class _TiledStack(Stack):
     def frame(self, index: int) -> Frame:
         survey = self.surveyed(index)
         time, planes = self.layout.locate(index)
-        read = partial(_window, self.scaling, self.spacing, self.unit, self.frame_shape)
+        faults = self.faults(time)
+        read = partial(_window, self.scaling, faults, self.spacing, self.unit, self.frame_shape)
         channels = self.layout.channels(self._lazy, time)[:, planes]
         tiles = DaskTiles(channels, self.spacing, read, self._scratch, self._window)
         has_gaps = channels.dtype.kind == "f"
@@ -108,6 +110,8 @@ class _TiledStack(Stack):
             survey,
             values=np.broadcast_to(np.float32(0), (len(survey.values), *self.frame_shape)),
             inside=None,
+            specimen=None,
+            marks=None,
             tiled_count=int(load(da.isfinite(channels).all(axis=0).sum())) if has_gaps else None,
             index=index,
             survey=survey,
@@ -116,7 +120,13 @@ class _TiledStack(Stack):
 
 
 def _window(
-    scaling: Scaling, spacing: Doubles, unit: float, full_shape: Any, channels: Array, origin: Any
+    scaling: Scaling,
+    faults: Faults,
+    spacing: Doubles,
+    unit: float,
+    full_shape: Any,
+    channels: Array,
+    origin: Any,
 ) -> Frame:
     frame = make_frame(channels, finite(channels, None), scaling, spacing, unit)
-    return replace(frame, origin=origin, full_shape=full_shape)
+    return faults.applied(replace(frame, origin=origin, full_shape=full_shape), channels)

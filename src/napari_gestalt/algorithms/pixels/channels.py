@@ -21,19 +21,28 @@ _DENSITY = -np.log((np.arange(256, dtype=np.float32) + 8) / 263)
 # Haematoxylin and DAB absorb red. Eosin absorbs mostly green, so some of that is taken off.
 _EOSIN = 0.3
 _PINK = 5.0  # Lab's a, in the lighter half of the image.
+_COLOUR_SAMPLE = 16_384
+_APART = ((0, 0), (0, 2), (2, 0), (2, 2))
+_COPY = 0.9  # The correlation of cross-talk with its source.
+_MOST_RINGING, _MOST_CROSS_TALK = 0.15, 0.6  # As shares of the brightest colour.
 
 
 def candidates(frame: Frame, dark: bool) -> list[Channels]:
     """Each channel that could show the objects. Dark ones in colour are taken for stained."""
     if frame.rgb is None:
         return [(channel,) for channel in frame.channels]
-    return [STAIN] if dark else [(0,), (1,), (2,)]
+    return [STAIN] if dark else [(colour,) for colour in _lit_colours(frame, frame.rgb)]
 
 
 def signal(
     frame: Frame, dark: bool, channels: Channels, known: FrameStatistics = UNMEASURED
 ) -> tuple[Frame, FrameStatistics]:
-    """A frame of one channel on the full scale: the greatest of `channels`, inverted if `dark`."""
+    """A frame of one channel on the full scale: the greatest of `channels`, inverted if `dark`.
+
+    Its mask leaves out what is not specimen, except for marks, which are filled in.
+    """
+    if frame.specimen is not None:
+        frame = replace(frame, inside=frame.specimen)
     if frame.rgb is None:
         gain = np.float32(len(frame.values) ** 0.5)
         parts = [
@@ -54,20 +63,45 @@ def signal(
         known = replace(known, colour_scalings=scalings)
     values: Array = reduce(np.maximum, (FULL_SCALE - each if dark else each for each, _ in parts))
     noise = max(noise for _, noise in parts)
-    margin = _padding(values, noise) if known.margin is None else known.margin
-    if has_margin := not np.isnan(margin):
-        frame = replace(frame, inside=(values != margin) & frame.mask)
     if (again := known.signal_scalings) is None:
         # On the scale of a whole time-lapse, a bleached frame is too faint for the thresholds.
-        again = (
-            (_fitted(frame, values),) if has_margin or 0 < np.ptp(values) < FULL_SCALE / 2 else ()
-        )
+        seen = values if frame.inside is None else values[frame.inside]
+        again = (_fitted(frame, values),) if seen.size and 0 < np.ptp(seen) < FULL_SCALE / 2 else ()
     for scaling in again:
         values, noise = _scaled(frame, values, scaling)
-    features = extend_past_mask(values[None], frame.inside, frame.spacing)
+    if (usual := known.usual_level) is None:
+        sample = values.take(sample_pixels(frame.shape, frame.inside, 1024))
+        usual = quantiles(sample, 0.5)[0] if len(sample) else 0.0
+    features, inside = values[None], frame.inside
+    if inside is not None:
+        features = extend_past_mask(features - usual, inside, frame.spacing) + usual
+        # Marks are filled in by that, and an object goes on under them.
+        inside = inside if frame.marks is None else inside | frame.marks
     place: dict[str, Any] = {"origin": frame.origin, "full_shape": frame.full_shape}
-    one = Frame(features, frame.inside, frame.spacing, frame.unit, noise=noise, **place)
-    return one, replace(known, margin=margin, signal_scalings=again)
+    inside = None if inside is None or inside.all() else inside
+    one = Frame(features, inside, frame.spacing, frame.unit, noise=noise, **place)
+    return one, replace(known, usual_level=usual, signal_scalings=again)
+
+
+def _lit_colours(frame: Frame, rgb: Bytes) -> list[int]:
+    """The colours that hold more than what compression or cross-talk leaks from the brightest."""
+    stride = max(round((rgb[0].size / _COLOUR_SAMPLE) ** 0.5), 1)
+    rows, columns = (max(length - 2, 1) for length in frame.shape[1:])
+    # A mean of pixels a little apart, in which JPEG's ringing cancels.
+    boxes = [np.s_[..., y : y + rows : stride, x : x + columns : stride] for y, x in _APART]
+    if min(frame.shape[1:]) < 3:
+        return [0, 1, 2]
+    means = sum(rgb[box].astype(np.float32) for box in boxes).reshape(3, -1)  # type: ignore[union-attr]
+    if (counted := frame.inside if frame.specimen is None else frame.specimen) is not None:
+        means = means[:, reduce(np.logical_and, (counted[box] for box in boxes)).ravel()]
+    if not means.size:
+        return [0, 1, 2]
+    heights = np.array([np.subtract(*quantiles(each, 0.9995, 0.02)) for each in means])
+    means -= means.mean(axis=1, keepdims=True)
+    brightest, squares = heights.argmax(), np.square(means).sum(axis=1)
+    is_copy = means @ means[brightest] > _COPY * np.sqrt(squares * squares[brightest])
+    is_leak = heights < np.where(is_copy, _MOST_CROSS_TALK, _MOST_RINGING) * heights[brightest]
+    return np.flatnonzero(~is_leak).tolist()
 
 
 def _has_eosin(frame: Frame) -> bool:
@@ -90,20 +124,3 @@ def _fitted(frame: Frame, values: Array) -> Scaling:
 def _scaled(frame: Frame, values: Array, scaling: Scaling) -> tuple[Array, float]:
     scaled = make_frame(values[None], frame.inside, scaling, frame.spacing, frame.unit)
     return scaled.values[0], scaled.noise
-
-
-def _padding(values: Array, noise: float) -> float:
-    """The value of the margin that stitching or registration leaves round a picture, or NaN."""
-    corners = values[0, [0, 0, -1, -1], [0, -1, 0, -1]]
-    for value in {corners.min(), corners.max()}:
-        is_blank = values == value
-        count, rows = np.count_nonzero(is_blank), is_blank.shape[0] * is_blank.shape[1]
-        if not rows <= count < 0.7 * values.size:
-            continue
-        if np.count_nonzero(is_blank[..., 1:] != is_blank[..., :-1]) > 2.2 * rows:
-            continue
-        # A margin is well below the picture's own background. A clipped background is not.
-        low, quartile, high = quantiles(np.abs(values[~is_blank][::7] - value), 0.02, 0.3, 0.995)
-        if low > 2 * noise > 0 and quartile - low < (high - low) / 4:
-            return float(value)
-    return np.nan

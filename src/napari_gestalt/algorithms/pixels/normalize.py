@@ -1,6 +1,6 @@
 """Pixel values to features, on one scale for every kind of image."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,16 +31,24 @@ class Scaling:
     is_colour: bool
 
 
-def fit_scaling(frames: Iterable[tuple[Array, Bools | None]], is_rgb: bool) -> Scaling:
-    """Find the scaling that suits all `frames`, each (C, Z, Y, X) channels and a mask."""
+def fit_scaling(
+    frames: Iterable[tuple[Array, Bools | None]],
+    is_rgb: bool,
+    specimen: Callable[[int], Bools | None] = lambda _: None,
+) -> Scaling:
+    """Find the scaling that suits all `frames`, each (C, Z, Y, X) channels and a mask.
+
+    `specimen` gives the pixels that count in the frame of that number, if not all of its mask.
+    """
     measured, is_colour = [], False
-    for channels, inside in frames:
+    for number, (channels, inside) in enumerate(frames):
         if is_rgb and _is_plain_rgb(channels, inside):
             measured.append([_PLAIN_RGB] * 3)
             is_colour = True
             continue
         is_colour |= is_rgb and not np.array_equal(channels[:2], channels[1:], equal_nan=True)
-        measured.append(measure_ranges(channels, inside, _SAMPLE))
+        counted = specimen(number)
+        measured.append(measure_ranges(channels, inside if counted is None else counted, _SAMPLE))
     ranges = tuple(widest(each) for each in zip(*measured, strict=True))
     if is_colour:
         return Scaling((_black_to_white(widest(ranges)),), is_colour=True)

@@ -18,10 +18,10 @@ class FrameStatistics:
         Whether a stained image is pink between its nuclei.
     colour_scalings : tuple of Scaling
         The intensity scale of each colour, or of the stain, that a signal is made from.
-    margin : float
-        The value of the blank margin round the picture, or NaN if it has none.
+    usual_level : float
+        The signal's median, which it is given far outside the mask.
     signal_scalings : tuple of Scaling
-        A second scale, for a signal that is faint or has a margin; or none.
+        A second scale, for a signal that is faint; or none.
     contrasts, noise : tuple of float, and float
         A typical object's level over each estimate of the background, and the noise at that scale.
     ridge_moments : tuple of float
@@ -32,7 +32,7 @@ class FrameStatistics:
 
     has_eosin: bool | None = None
     colour_scalings: tuple[Scaling, ...] | None = None
-    margin: float | None = None
+    usual_level: float | None = None
     signal_scalings: tuple[Scaling, ...] | None = None
     contrasts: tuple[float, ...] | None = None
     noise: float | None = None
