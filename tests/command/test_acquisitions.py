@@ -68,3 +68,13 @@ def test_the_advice_is_given_once(capsys):
         tally.add(FileOutcome(name, "segmented", remarks=(no_kind([0], 1, "frame"),)))
     tally.close()
     assert capsys.readouterr().err == f"a: {NO_KIND} {NO_KIND_ADVICE}\nb: {NO_KIND}\n"
+
+
+def test_tiles_get_the_calibration_and_the_sensitivity():
+    for seed, name in enumerate("ab"):
+        tifffile.imwrite(f"in/{name}.tif", spots(8, seed, [1000, 1000, 1000, 200, 60, 30, 15]))
+    run("dbscan in -o out --sensitivity 8")
+    run("dbscan in -o tiled --sensitivity 8 --tiled --jobs 1")
+    tiled = read_settings_of("tiled/b.labels.ome.zarr")
+    assert tiled["calibration"] == record("a")["calibration"]
+    assert tiled["findings"] == record("b")["findings"]

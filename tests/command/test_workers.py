@@ -30,7 +30,11 @@ def plate(here):
     images = {name: nuclei(400, seed) for seed, name in enumerate("abcdefghijkl")}
     for name, image in images.items():
         tifffile.imwrite(f"in/{name}.tif", image)
-    expected = {f"{name}.labels.ome.tif": gestalt.dbscan(it) for name, it in images.items()}
+    shared = gestalt.calibrate(list(images.values()))
+    expected = {
+        f"{name}.labels.ome.tif": gestalt.dbscan(it, calibration=shared)
+        for name, it in images.items()
+    }
     return lambda: all(np.array_equal(labels_in(name), it) for name, it in expected.items())
 
 

@@ -47,4 +47,3 @@ def test_the_panel_says_when_no_kind_fits(viewer, open_panel, press_run, monkeyp
     assert panel.status.warning.isVisible()
     assert NO_KIND in panel.status.warning.text()
     assert record["calibration"]["is_known"] is False
-    viewer.window._qt_window.grab().save("/tmp/sens.png")  # SHOT

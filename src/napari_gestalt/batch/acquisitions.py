@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from ..core.image import ImageRecord
 from ..pipeline.calibrate import Calibration
@@ -30,7 +31,7 @@ def with_calibrations(jobs: Sequence[FileJob], run: Runner) -> list[FileJob]:
     for job in sorted(jobs, key=lambda it: (it.source, it.position)):
         if job.format and job.request.is_calibrated:
             groups[job.source.parent, job.format].append(job)
-    shared = {}
+    shared: dict[Path, FileJob] = {}
     for group in groups.values():
         if len(group) > 1 and (calibration := _calibration(group, run)):
             title = f"{group[0].name} and {len(group) - 1} more"

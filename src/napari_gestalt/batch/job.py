@@ -44,7 +44,7 @@ class Request:
     def is_calibrated(self) -> bool:
         """Whether the method chooses from the image what to look for, its channel or its size."""
         options = self.settings.plain()["options"]
-        return options.get("variant") == "rounds" and options["look_for"] != "regions"
+        return options.get("variant") == "rounds" and bool(options["look_for"] != "regions")
 
 
 @dataclass(frozen=True)

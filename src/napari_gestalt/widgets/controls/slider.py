@@ -15,29 +15,35 @@ _LEVELS_A_PAGE = 10
 _TICKS_A_UNIT = 10
 
 
-class LevelSlider(QWidget):
+class _Slider(QWidget):
+    """A `bar` below its `reading` and a `reset` button. It starts hidden."""
+
+    def __init__(self, tip: str, what: str) -> None:
+        super().__init__()
+        self.bar = QSlider(Qt.Orientation.Horizontal)
+        set_tip(self.bar, f"{tip} The next run uses the value that you leave it at.")
+        self.bar.setMinimumHeight(20)
+        self.reading = text_label()
+        self.reset = PushButton(text="Reset", tooltip=f"Go back to the {what} of the run.")
+        column(beside(self.reading, self.reset.native), self.bar, holder=self)
+        self.hide()
+
+
+class LevelSlider(_Slider):
     """Emits `moved` with a level, or None for the run's own. Hidden without levels."""
 
     moved = Signal(object)
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(
+            "Merge or split the regions without running again. The arrow keys move one level.",
+            "level",
+        )
         self.level: int | None = None
         self._ticks, self._home = np.zeros(1, int), 0
-        self.bar = QSlider(Qt.Orientation.Horizontal)
-        set_tip(
-            self.bar,
-            "Merge or split the regions without running again. The arrow keys move one "
-            "level. The next run uses the value that you leave it at.",
-        )
-        self.bar.setMinimumHeight(20)
-        self.reading = text_label()
-        self.reset = PushButton(text="Reset", tooltip="Go back to the level that the run gave.")
-        column(beside(self.reading, self.reset.native), self.bar, holder=self)
         self.bar.actionTriggered.connect(self._on_action)
         self.bar.valueChanged.connect(self._on_value)
         self.reset.native.clicked.connect(self._on_reset)
-        self.hide()
 
     def offer(self, levels: Levels | None) -> None:
         """Span these `levels`, with the handle at the one that the run gave."""
@@ -92,29 +98,20 @@ class LevelSlider(QWidget):
         self.moved.emit(None)
 
 
-class SensitivitySlider(QWidget):
+class SensitivitySlider(_Slider):
     """Emits `moved` when its `value` changes, which is None for the run's own."""
 
     moved = Signal()
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(
+            "Bring in fainter objects, or drop them, without running again.", "sensitivity"
+        )
         self.value: float | None = None
         self._home = 0.0
-        self.bar = QSlider(Qt.Orientation.Horizontal)
-        set_tip(
-            self.bar,
-            "Bring in fainter objects, or drop them, without running again. The next run uses "
-            "the value that you leave it at.",
-        )
-        self.bar.setMinimumHeight(20)
         self.bar.setSingleStep(_TICKS_A_UNIT // 2)
-        self.reading = text_label()
-        self.reset = PushButton(text="Reset", tooltip="Go back to the sensitivity of the run.")
-        column(beside(self.reading, self.reset.native), self.bar, holder=self)
         self.bar.valueChanged.connect(lambda ticks: self._move(ticks / _TICKS_A_UNIT))
         self.reset.native.clicked.connect(lambda: self._move(None))
-        self.hide()
 
     def offer(self, option: Option | None, value: float = 0.0) -> None:
         """Span the range of `option`, with the handle at the run's `value`; or hide."""
