@@ -11,10 +11,11 @@ from ...core.arrays import Bools, Floats
 from .intensity import quantiles
 
 _SEGMENTS = 12
-_THUMBNAIL = 128
-_LEAST_SHARE = 0.2  # Of the image, that is left as specimen.
+_THUMBNAIL = 100
+_LEAST_SHARE, _LEAST_TISSUE = 0.2, 0.02  # Of the image, that is left as specimen.
+_NARROWEST = 5  # Pixels. A dead column is filled in instead.
 _WIDEST_OBJECT = 160  # Pixels. Anything smaller on a flat ground may be one nucleus.
-_SOFTEST = 6
+_INTERPOLATED, _OUT_OF_FOCUS = 4, 24  # The widest rims of exact and of noisy blanks.
 
 
 class Blank(NamedTuple):
@@ -29,13 +30,13 @@ class Blank(NamedTuple):
         """Its pixels in each plane. Squares may overhang the image, so thin margins count."""
         from scipy.ndimage import maximum_filter, minimum_filter
 
-        reach = self.side // 2
-        is_flat = ~(np.abs(grey - np.float32(self.level)) > self.tolerance)
+        reach, (rows, columns) = self.side // 2, grey.shape[-2:]
+        is_flat = ~(np.abs(grey - self.level) > self.tolerance)
         pads = [(0, 0)] * (grey.ndim - 2) + [(reach, reach)] * 2
         padded = np.pad(is_flat, pads, constant_values=True)
         centres = minimum_filter(padded, 2 * reach + 1, mode="constant", cval=1, axes=(-2, -1))
         covered = maximum_filter(centres, 2 * (reach + self.rim) + 1, axes=(-2, -1))
-        return np.asarray(covered[..., reach:-reach, reach:-reach])
+        return np.asarray(covered[..., reach : reach + rows, reach : reach + columns])
 
 
 def suspected_blanks(rows: Floats, columns: Floats) -> list[tuple[float, float]]:
@@ -45,10 +46,12 @@ def suspected_blanks(rows: Floats, columns: Floats) -> list[tuple[float, float]]
     corners = rows[[0, 0, -1, -1], [0, -1, 0, -1]].tolist()
     flat = lows[lows == highs]
     found = [(level, 0.0) for level in {least, most, *corners} if len(flat) and level in flat]
+    if least not in flat and (others := lows[lows > least]).size < lows.size - 8:
+        found += [(least, 0.0)] * _is_apart(others - least, most - least)  # As between tiles.
     # With noise, it is at one end of the range, and leaves the middle or some side alone.
     ring = [0, len(rows) - 1, len(rows), -1]
     span, levels = most - least, (lows + highs) / 2
-    is_quiet = highs[ring] - lows[ring] < span / 6
+    is_quiet = highs[ring] - lows[ring] < span / 12
     if not is_quiet.any():
         return found
     rim, widths = levels[ring][is_quiet], (highs - lows)[ring][is_quiet]
@@ -59,9 +62,10 @@ def suspected_blanks(rows: Floats, columns: Floats) -> list[tuple[float, float]]
         is_bright = level > least + span / 2
         tolerance = max(1.3 * width, span / (25 if is_bright else 100))
         # A dark ground, as in fluorescence, shows between the objects too.
-        is_ground = np.mean(np.abs(lows[:, 3:-3][3 : len(rows) - 3] - level) <= tolerance) > 0.45
-        if width > 0 and (is_bright or not is_ground):
-            found.append((level, tolerance))
+        is_ground = np.mean(np.abs(lows[:, 3:-3][3 : len(rows) - 3] - level) <= tolerance) > 0.2
+        is_even = np.count_nonzero(np.abs(rim - level) < tolerance / 4) > 3
+        if width > 0 and is_even and (is_bright or not is_ground):
+            found.insert(0, (level, tolerance))  # Slight noise leaves some parts exactly flat.
     return found
 
 
@@ -70,18 +74,32 @@ def confirmed_blank(grey: Floats, level: float, tolerance: float, is_colour: boo
     stride = -(-max(grey.shape) // _THUMBNAIL)
     y, x = (np.append(np.arange(0, length - 1, stride), length - 1) for length in grey.shape)
     small = grey[y][:, x]
-    side = min(max(min(grey.shape) // 6, 8), 64)
-    if np.mean(np.abs(small - level) > tolerance) < _LEAST_SHARE:
+    least = _LEAST_TISSUE if is_colour and level > small.mean() else _LEAST_SHARE
+    distances, is_noisy = np.abs(small - level), tolerance > 0
+    if np.mean(distances > tolerance) < least:
         return None
-    covered = Blank(level, tolerance, max(side // stride, 3)).covers(small)
-    if not 0.004 < covered.mean() < 1 - _LEAST_SHARE:
+    # Only what nothing else comes near can be told from the specimen when it is narrow.
+    is_apart = not is_noisy and _is_apart((small - level)[distances > 0], float(np.ptp(small)))
+    side = _NARROWEST if is_apart else min(max(min(grey.shape) // 6, 8), 64)
+    # JPEG ripples a blank along its edge, by a little of the way to the specimen's values.
+    tolerance = max(tolerance, quantiles(distances[distances > tolerance], 0.25)[0] / 5)
+    covered = Blank(level, tolerance, 1 if is_apart else max(side // stride, 3)).covers(small)
+    if not (0 if is_apart else 0.004) < covered.mean() < 1 - least:
         return None
     lines = grey[y]
     bends = np.abs(np.diff(lines, 2))[:, np.minimum(x, lines.shape[1] - 3)]
-    if not _is_blank(small - level, covered, bends, stride, tolerance > 0, is_colour):
+    if not _is_blank(small - level, covered, bends, stride, is_noisy, is_colour):
         return None
     blank = Blank(level, tolerance, side)
-    return blank._replace(rim=_rim(grey, blank))
+    covered = blank.covers(grey)
+    if covered.all() or not covered.any():
+        return None
+    return blank._replace(rim=_rim(grey, covered, level, is_noisy))
+
+
+def _is_apart(heights: Floats, span: float) -> bool:
+    """Whether all other values, of these `heights` over a level, are well above it."""
+    return bool(len(heights) and heights.min() > span / 16)
 
 
 def _segments(lines: Floats) -> Floats:
@@ -97,27 +115,30 @@ def _is_blank(
     from scipy.ndimage import binary_dilation, label
 
     rest = ~covered
-    low, middle, high = quantiles(heights[rest], 0.002, 0.5, 0.998)
+    shore = binary_dilation(covered) & rest
+    if not (inland := ~binary_dilation(covered, iterations=3)).any():
+        return False
+    low, middle, high = quantiles(heights[inland], 0.002, 0.5, 0.998)
     if np.mean(bends[rest] > 1e-4 * (high - low)) < 0.2 or high == low:
         return False  # A drawing, with no noise.
-    (noise,), (own_noise,) = quantiles(bends[rest], 0.6), quantiles(bends[covered], 0.6)
+    (noise,) = quantiles(bends[rest], 0.6)
     areas = np.bincount(label(rest)[0].ravel())[1:]
     is_whole = areas.max() > 0.9 * areas.sum()
     is_wide = areas[areas * stride**2 > _WIDEST_OBJECT**2].sum() > 0.8 * areas.sum()
     is_scene = is_wide and high - low > 5 * noise
-    is_quiet = own_noise < 0.6 * noise
+    steps = np.abs(np.diff(heights, append=heights[:, -2:-1]))
+    is_quiet = quantiles(steps[covered], 0.6)[0] < 0.6 * quantiles(steps[rest], 0.6)[0]
+    is_sharp = quantiles(heights[shore], 0.5)[0] > 0.3 * middle
     corners = np.count_nonzero(covered[[0, 0, -1, -1], [0, -1, 0, -1]])
     border = np.append(covered[[0, -1]], covered[:, [0, -1]]).mean()
     if middle < 0 and is_colour and is_scene and is_quiet and covered.mean() > 0.04:
         return True  # Glass, whatever the tissue's outline.
-    shore = binary_dilation(covered) & rest
-    (step,) = quantiles(heights[shore], 0.5)
-    if not (is_whole or is_scene) or step * middle < 0.3 * middle**2 or not middle:
+    if corners > 1 and is_scene and (is_noisy or middle < 0 or is_sharp) and _is_round(shore):
+        return True
+    if not (is_whole or is_scene) or (middle >= 0 and not is_sharp):
         return False  # Objects, or a background that fades out.
     if middle < 0 and not is_colour and not (corners and border > 0.1):
         return False  # A saturated object.
-    if corners > 1 and is_scene and _is_round(shore):
-        return True
     if is_noisy and not (is_scene and is_quiet):
         return False
     return bool(_is_square(covered) or (is_scene and corners > 1 and (middle < 0 or not is_noisy)))
@@ -141,16 +162,14 @@ def _is_square(covered: Bools) -> bool:
     return bool(len(slopes) and abs(np.sum(slopes**4)) > 0.7 * np.sum(np.abs(slopes) ** 4))
 
 
-def _rim(grey: Floats, blank: Blank) -> int:
+def _rim(grey: Floats, covered: Bools, level: float, is_noisy: bool) -> int:
     """How many pixels beside the blank are mixed with it, by blur or interpolation."""
     from scipy.ndimage import distance_transform_cdt
 
-    distances = distance_transform_cdt(~blank.covers(grey))
-    is_near = (distances > 0) & (distances <= _SOFTEST + 1)
-    heights, distances = np.abs(grey[is_near] - blank.level), distances[is_near]
+    distances = distance_transform_cdt(~covered)
+    is_near = (distances > 0) & (distances <= (_OUT_OF_FOCUS if is_noisy else _INTERPOLATED))
+    heights, distances = np.abs(grey[is_near] - level), distances[is_near]
     rings = [np.median(heights[distances == each]) for each in np.unique(distances)]
-    if not rings:
-        return 0
     lower, upper = quantiles(heights[distances == distances.max()], 0.25, 0.75)
-    soft = int(np.argmax(np.array(rings) >= rings[-1] - (upper - lower) / 2))
-    return soft + (soft > 0 or blank.tolerance > 0)
+    soft = int(np.argmax(np.array(rings) >= rings[-1] - max((upper - lower) / 2, rings[-1] / 100)))
+    return soft + (soft > 0 or is_noisy)

@@ -85,13 +85,13 @@ def signal(
 
 def _lit_colours(frame: Frame, rgb: Bytes) -> list[int]:
     """The colours that hold more than what compression or cross-talk leaks from the brightest."""
-    stride = max(round((rgb[0].size / _COLOUR_SAMPLE) ** 0.5), 1)
-    rows, columns = (max(length - 2, 1) for length in frame.shape[1:])
-    # A mean of pixels a little apart, in which JPEG's ringing cancels.
-    boxes = [np.s_[..., y : y + rows : stride, x : x + columns : stride] for y, x in _APART]
     if min(frame.shape[1:]) < 3:
         return [0, 1, 2]
-    means = sum(rgb[box].astype(np.float32) for box in boxes).reshape(3, -1)  # type: ignore[union-attr]
+    stride = max(round((rgb[0].size / _COLOUR_SAMPLE) ** 0.5), 1)
+    rows, columns = (length - 2 for length in frame.shape[1:])
+    # A mean of pixels a little apart, in which JPEG's ringing cancels.
+    boxes = [np.s_[..., y : y + rows : stride, x : x + columns : stride] for y, x in _APART]
+    means = np.sum([rgb[box] for box in boxes], axis=0, dtype=np.float32).reshape(3, -1)
     if (counted := frame.inside if frame.specimen is None else frame.specimen) is not None:
         means = means[:, reduce(np.logical_and, (counted[box] for box in boxes)).ravel()]
     if not means.size:

@@ -14,20 +14,25 @@ _WIDEST_LINE = 3
 _MOST_LINES = 8  # More are a pattern in the specimen.
 _SHORTEST_MARK = 14
 _CORE = 0.7  # Of the ink's contrast.
+_OUTER = 0.22  # Of the image's width or height, from its centre.
 _RINGING = 7  # How far JPEG spreads an edge.
 
 
 def bad_columns(rows: Floats, plane: Callable[[], Floats]) -> Longs:
-    """The columns that are stuck, or that stand out from both sides all the way down."""
+    """The columns that are stuck, or that stand out from both sides for much of their length."""
     excess = _excess(rows)
     sizes = np.abs(excess).sum(axis=0)
-    is_suspect = (np.abs(excess.sum(axis=0)) > 0.97 * sizes) & (sizes > 3 * sizes.mean())
-    if not is_suspect.any():
-        return np.zeros(0, np.int64)
-    # A few rows suffice to rule out most, but a dead column shows only where it meets objects.
-    is_suspect &= (np.count_nonzero(excess, axis=0) > 0.7 * len(rows)) | (np.ptp(rows, axis=0) == 0)
-    suspects = np.flatnonzero(is_suspect)
-    return np.array([each for each in suspects if _is_bad(plane(), each)], np.int64)
+    suspects = np.flatnonzero(
+        np.abs(excess.sum(axis=0)) > np.maximum(0.9 * sizes, 3 * sizes.mean())
+    )
+    if not len(suspects):
+        return suspects
+    # It is as faulty in many rows; but a dead column shows only where it meets objects.
+    heights = np.abs(excess[:, suspects])
+    is_even = np.count_nonzero(heights > heights.max(axis=0) / 4, axis=0) > len(rows) / 3
+    is_stuck = (rows[:, suspects] == rows[len(rows) // 2, suspects]).mean(axis=0) > 0.7
+    is_faulty = [_is_bad(plane(), each) for each in suspects[is_even | is_stuck]]
+    return suspects[is_even | is_stuck][np.array(is_faulty, bool)]
 
 
 def are_few(lines: Longs) -> bool:
@@ -48,7 +53,9 @@ def _is_bad(grey: Floats, column: int) -> bool:
     strip, own = grey[:, start : start + 4 * _WIDEST_LINE + 1], column - start
     excess = _excess(strip)[:, own]
     excess *= np.sign(excess.sum())
-    if np.mean(excess > 0) < 0.85 and np.ptp(strip[:, own]):
+    counts, stretch = np.cumsum(excess > 0), max(len(strip) // 3, min(len(strip) - 1, 128))
+    is_long = (counts[stretch:] - counts[:-stretch]).max() > 0.95 * stretch
+    if not is_long and counts[-1] < 0.85 * len(strip) and np.ptp(strip[:, own]):
         return False
     # Optics blur a real line, but a camera's ends within a pixel.
     steps = np.abs(np.diff(strip[:, max(own - _WIDEST_LINE, 0) : own + _WIDEST_LINE + 1]))
@@ -70,20 +77,27 @@ def burnt_in(columns: Floats, plane: Callable[[], Floats]) -> Bools | None:
         # Ink starts at once, ends soon, and crosses several columns at about one height.
         beside = np.clip(y + np.array([[-1], [1], [-tallest], [tallest]]), 0, height - 1)
         is_clear = (columns[x, beside] - middle) / contrast < 0.45
-        bands = y[(is_clear[0] | is_clear[1]) & is_clear[2] & is_clear[3]] // tallest
-        if len(bands) < 3 or np.convolve(np.bincount(bands), (1, 1)).max() < 3:
+        is_outer = np.maximum(np.abs(y / height - 0.5), np.abs(x / len(columns) - 0.5)) > _OUTER
+        bands = y[(is_clear[0] | is_clear[1]) & is_clear[2] & is_clear[3] & is_outer] // tallest
+        counts = np.bincount(bands, minlength=1)
+        if len(bands) < 3 or (counts := counts + np.append(counts[1:], 0)).max() < 3:
             continue
-        found = _inked((plane() - np.float32(middle)) / np.float32(contrast), tallest)
-        if found is not None:
+        # In a photo there are often such specks, so the likeliest rows are tried first.
+        start = int(counts.argmax()) * tallest
+        likeliest = slice(max(start - tallest // 2, 0), start + 5 * tallest // 2)
+        heights = (plane() - middle) / contrast
+        found = _inked(heights, tallest, likeliest)
+        if found is not None and (found := _inked(heights, tallest, slice(0, None))) is not None:
             marks = found if marks is None else marks | found
     return marks
 
 
-def _inked(ink: Floats, tallest: int) -> Bools | None:
-    """The marks in a plane whose usual value is 0, and whose ink is 1."""
+def _inked(ink: Floats, tallest: int, band: slice) -> Bools | None:
+    """The marks in a `band` of rows of a plane whose usual value is 0, and whose ink is 1."""
     from scipy import ndimage
 
-    y, x = np.divmod(np.flatnonzero(ink > _CORE), ink.shape[1])
+    y, x = np.divmod(np.flatnonzero(ink[band] > _CORE), ink.shape[1])
+    y += band.start
     down, across = np.array([[-1, 1, 0, 0], [0, 0, -1, 1]])[..., None]
     around = ink.take((y + down) * ink.shape[1] + x + across, mode="clip")
     is_edge = ink[y, x] - around.min(axis=0) > 0.45
@@ -97,7 +111,7 @@ def _inked(ink: Floats, tallest: int) -> Bools | None:
     for group in np.flatnonzero(np.bincount(groups) >= _SHORTEST_MARK):
         rows, columns = y[groups == group], x[groups == group]
         box = np.s_[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
-        is_outer = max(abs(rows[0] / len(ink) - 0.5), abs(columns[0] / ink.shape[1] - 0.5)) > 0.22
+        is_outer = max(abs(rows[0] / len(ink) - 0.5), abs(columns[0] / ink.shape[1] - 0.5)) > _OUTER
         if is_outer and min(ink[box].shape) <= tallest and _is_mark(ink, box, len(rows)):
             wide = _widened(box, _RINGING)
             rough = np.abs(ink[wide] - ndimage.median_filter(ink[wide], 5))

@@ -70,28 +70,40 @@ def _shown(channels: Array, inside: Bools | None, plane: int) -> Array:
 
 
 def _search(channels: Array, is_rgb: bool, with_marks: bool) -> Faults:
-    _, height, width = channels.shape
-    rows = _grey(channels[:, np.arange(_ROWS) * (height - 1) // (_ROWS - 1)])
-    columns = _grey(channels[..., np.arange(_COLUMNS) * (width - 1) // (_COLUMNS - 1)]).T.copy()
+    rows, columns = _some_lines(channels)
     if not np.isfinite(rows.sum() + columns.sum()):
         return Faults()
     plane = cache(lambda: _grey(channels))
     blanks: list[Blank] = []
     for level, tolerance in suspected_blanks(rows, columns):
-        is_new = all(abs(level - each.level) > tolerance for each in blanks)
+        is_new = all(abs(level - each.level) > each.tolerance for each in blanks)
         if is_new and (blank := confirmed_blank(plane(), level, tolerance, is_rgb)):
             blanks.append(blank)
     if not with_marks:
         return Faults(tuple(blanks))
+    if blanks:  # A mark may lie close to one, or be of its value.
+        covered = np.any([each.covers(plane()) for each in blanks], axis=0)
+        if covered.all():
+            return Faults()
+        np.copyto(plane(), np.median(plane()[~covered][::7]), where=covered)
+        rows, columns = _some_lines(plane()[None])
     marks = burnt_in(columns, plane)
     down, across = bad_columns(rows, plane), bad_columns(columns[::2], lambda: plane().T)
     if (len(down) or len(across)) and are_few(down) and are_few(across):
-        marks = np.zeros((height, width), bool) if marks is None else marks
+        marks = np.zeros(channels.shape[1:], bool) if marks is None else marks
         marks[:, down] = marks[across] = True
     is_drawn = marks is not None and len(np.unique(plane()[~marks][::3])) < _LEAST_LEVELS
     return Faults(tuple(blanks), None if is_drawn else marks)
 
 
+def _some_lines(channels: Array) -> tuple[Floats, Floats]:
+    """Evenly spread rows, and columns as rows, from border to border."""
+    _, height, width = channels.shape
+    rows = channels[:, np.arange(_ROWS) * (height - 1) // (_ROWS - 1)]
+    columns = channels[..., np.arange(_COLUMNS) * (width - 1) // (_COLUMNS - 1)]
+    return _grey(rows), np.ascontiguousarray(_grey(columns).T)
+
+
 def _grey(channels: Array) -> Floats:
     with np.errstate(over="ignore", invalid="ignore"):
-        return np.asarray(channels.sum(axis=0, dtype=np.float32))
+        return np.asarray(channels.sum(axis=0, dtype=np.result_type(channels.dtype, np.float32)))
