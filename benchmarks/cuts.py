@@ -4,7 +4,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from scipy import sparse
+from scipy import ndimage, sparse
 from scipy.sparse.linalg import eigsh
 from skimage import color, filters, graph, segmentation
 
@@ -92,6 +92,26 @@ def photos(data: Path, limit: int | None) -> None:
     harness.compare_regions(methods, list(datasets.bsds500(data, "val", limit)), "BSDS500 val")
 
 
+def islands(truth: np.ndarray) -> dict[str, np.ndarray]:
+    """Masks of small islands: discs on a grid, and discs about points within the nuclei."""
+    y, x = np.indices(truth.shape)
+    seeds = np.zeros(truth.shape, bool)
+    seeds.flat[np.random.default_rng(0).permutation(np.flatnonzero(truth))[::500]] = True
+    return {
+        "islands on a grid": np.hypot(y % 32 - 16, x % 32 - 16) < 10,
+        "islands on nuclei": ndimage.distance_transform_edt(~seeds) < 12,
+    }
+
+
+def masked_dice(sample: datasets.Sample) -> dict[str, float]:
+    """The Dice of `bipartition` within each mask of `islands`."""
+    (truth,) = sample.truths
+    return {
+        name: metrics.dice(bipartition(sample.image, mask=mask) == 2, [truth * mask])
+        for name, mask in islands(truth).items()
+    }
+
+
 def tissue(data: Path, limit: int | None) -> None:
     """`bipartition` on nuclei in H&E, beside the dark side of Otsu's threshold."""
     scores = []
@@ -120,6 +140,12 @@ def nuclei(data: Path, limit: int | None) -> None:
     harness.print_table(
         ["dsb2018-nuclei", "ms", "Dice, all", "Dice, held-out half"],
         zip(methods, *columns, strict=True),
+    )
+    masked = list(map(masked_dice, datasets.dsb2018_nuclei(data, limit and max(limit, 2))))
+    dices = {name: [each[name] for each in masked] for name in masked[0]}
+    harness.print_table(
+        ["bipartition under a mask", "Dice, all", "Dice, held-out half"],
+        [(name, np.mean(each), np.mean(each[1::2])) for name, each in dices.items()],
     )
 
 

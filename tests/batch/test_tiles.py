@@ -6,8 +6,10 @@ from skimage import data
 from synthetic import assert_numbered, painted, patches
 
 import napari_gestalt as gestalt
+from napari_gestalt.algorithms.regions import tiling
 from napari_gestalt.metrics import object_f1
 from napari_gestalt.pipeline import survey
+from napari_gestalt.tiles import windows
 from napari_gestalt.tiles.tiled_stack import segment_in_tiles
 
 
@@ -102,3 +104,23 @@ def test_what_cannot_be_tiled_is_refused(tmp_path):
     huge = da.from_array(painted(patches((100, 100)))).repeat(200, 0).repeat(200, 1)
     with pytest.raises(ValueError, match="ask for smaller ones"):
         segment_in_tiles("superpixels", huge, {"count": 9}, tmp_path)
+
+
+@pytest.mark.parametrize("method", ["superpixels", "dbscan", "bipartition", "normalized_cut"])
+def test_a_mask_or_nan_gives_the_labels_of_the_whole(both, method):
+    mask = np.hypot(*np.indices(NUCLEI.shape) - 220) < 200
+    options = {"superpixels": {"count": 900}, "normalized_cut": {"count": 5}}.get(method)
+    for image, inputs in (NUCLEI, {"mask": mask}), (np.where(mask, NUCLEI, np.nan), {}):
+        tiled, whole = both(method, image, options, **inputs)
+        assert not tiled[~mask].any()
+        assert object_f1(tiled, whole) > 0.99
+
+
+def test_wide_objects_in_a_volume_get_a_shorter_halo(tmp_path, monkeypatch):
+    image, options = nuclei((110, 110, 110)), {"look_for": "bright_objects", "size": 12}
+    whole = gestalt.dbscan(image, **options)
+    for module in (tiling, windows):
+        monkeypatch.setattr(module, "MOST_WINDOW", 80**3)
+    tiled = segment_in_tiles("dbscan", image, options, tmp_path, window=80**3).compute()
+    assert_numbered(tiled)
+    assert object_f1(tiled, whole) >= 0.99

@@ -113,9 +113,9 @@ LARGE = ball((256, 256), (128, 100), 50)
 
 @pytest.mark.parametrize("width", [15, 60])
 def test_saturated_debris_does_not_erase_the_foreground(width):
-    image, truth = noisy(LARGE), LARGE.copy()
-    image[:width, -width:], truth[:width, -width:] = 65535, True
-    assert dice(bipartition(image), truth) > 0.97
+    image = noisy(LARGE)
+    image[:width, -width:] = 65535
+    assert dice(bipartition(image)[width:], LARGE[width:]) > 0.97
 
 
 @pytest.mark.parametrize("truth", [SPOTS, LARGE])

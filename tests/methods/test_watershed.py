@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 from skimage import data
 from skimage.segmentation import find_boundaries
 from synthetic import assert_connected, painted, patches
@@ -60,3 +61,11 @@ def test_a_plateau_is_shared_down_its_middle(axis):
     wall = np.moveaxis(np.tile(np.repeat([0, 9, 0], [6, 20, 14]), (7, 8, 1)), 2, axis)
     labels = gestalt.watershed(wall, borders="bright", smoothing=0)
     assert np.bincount(labels.ravel()).tolist() == [0, 16 * 56, 24 * 56]
+
+
+def test_a_rough_specimen_with_no_outline_is_parted_from_noisy_glass():
+    random = np.random.default_rng(0)
+    disc = np.hypot(*np.indices((300, 300)) - 150) < 55
+    grain = ndimage.gaussian_filter(random.normal(0, 30, disc.shape), 1)
+    labels = gestalt.watershed(grain * disc + random.normal(0, 8, disc.shape))
+    assert gestalt.metrics.dice(labels != labels[30, 30], disc) > 0.85

@@ -62,3 +62,21 @@ def test_tiles_keep_every_kind_of_axis(
         assert np.array_equal(labels.squeeze(), gestalt.dbscan(image, axes=axes))
         assert np.allclose(result.translate[-2:], layer.translate[-2:])
         assert result.ndim == panel.tiles.result.ndim
+
+
+def test_tiles_keep_to_the_mask(
+    viewer, open_panel, press_run, finish, discs, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(source, "_MOST_LAZY_BYTES", 1000)
+    viewer.add_image(da.from_array(discs))
+    mask = np.indices(discs.shape)[1] < discs.shape[1] // 2
+    layer = viewer.add_labels(mask.astype(np.uint8))
+    panel = open_panel("Objects (DBSCAN)")
+    panel.inputs.mask_layer.value = layer
+    press_run(panel)
+    panel.tiles.start(str(tmp_path / "big.ome.zarr"))
+    finish(panel)
+    result = panel.tiles.result
+    labels = np.asarray(result.data[0] if result.multiscale else result.data)
+    assert labels.any()
+    assert np.array_equal(labels, gestalt.dbscan(discs, mask=mask))

@@ -1,5 +1,6 @@
 """An image in two parts, by one normalized cut."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 import numpy as np
@@ -10,17 +11,20 @@ from ..algorithms.clustering.kmeans import nearest_centre
 from ..algorithms.cuts.affinity import affinity_graph
 from ..algorithms.cuts.class_cut import class_cut, denoised
 from ..algorithms.cuts.pixel_cut import outer_border, refine_pixels
+from ..algorithms.cuts.sides import Lean
 from ..algorithms.graphs.evolution import Evolution, class_affinities
 from ..algorithms.graphs.ncut import graph_of_matrix, ncut
 from ..algorithms.graphs.recursive_cuts import Solver
+from ..algorithms.pixels.intensity import sample_pixels
 from ..algorithms.regions.appearance import describe
 from ..algorithms.regions.components import relabel
 from ..algorithms.regions.region_graph import region_sums
 from ..algorithms.regions.tiling import one_region
-from ..core.arrays import Bools, Ints, Longs
+from ..core.arrays import Bools, Doubles, Ints
 from ..core.frame import Frame, Tiles
 from ..core.options import Count, checked
 from ..core.progress import checkpoint
+from ..pipeline.fitting import counted, fit_on_frames, within_specimen
 from ..pipeline.oversegment import described, is_constant, oversegment
 from ..pipeline.report import Findings, Report
 from ..pipeline.stack import Spacing, Stack
@@ -28,6 +32,8 @@ from .cut_graph import Criterion, solver_for
 
 _USUAL = Evolution()
 _DENOISING_REACH = 16.0
+_FRAMES = 5
+_SAMPLE = 16_384
 
 
 @checked
@@ -93,9 +99,9 @@ def bipartition(
     Returns
     -------
     labels : int32 array
-        2 on the side with less of the border of the image or mask, 1 on the other side, and
-        0 outside the mask. An image with nothing to part is all 1. The `report` has the Ncut
-        of these labels: near 0 for a clean cut. With evolution it is that of the class graph.
+        2 on the foreground, which looks alike in all frames, 1 on the other side, and 0 outside
+        the mask. An image with nothing to part is all 1. The `report` has the Ncut of these
+        labels: near 0 for a clean cut. With evolution it is that of the class graph.
 
     References
     ----------
@@ -115,43 +121,53 @@ def bipartition(
         solve = Evolution(population, generations, mutation, crossover, seed).cut
     refine = refine and superpixels is None
 
-    def by_appearance(frame: Frame, border: Longs) -> tuple[Bools, float | None]:
+    def part(frame: Frame, usual: Doubles | None) -> tuple[Bools, float | None, Lean]:
+        """The foreground of a frame in memory, its Ncut, and the lean of either side."""
+        border = outer_border(frame)
         checkpoint("Cutting")
-        if solver == "evolution":
+        if by == "space":
+            # Refining could wipe out the small piece that a minimum cut takes off.
+            is_refined = refine and criterion == "normalized"
+            side, value = _by_space(frame, solve, is_refined, superpixel_count)
+        elif solver == "evolution":
             side, value = _by_peaks(frame, solve, bins, sigma)
-            return side if refine else _by_vote(frame, side, superpixel_count), value
-        cut = class_cut(frame, border, solve)
-        side = cut.side if refine else _by_vote(frame, cut.side, superpixel_count)
-        return side, cut.ncut(side)
+            side = side if refine else _by_vote(frame, side, superpixel_count)
+        else:
+            cut = class_cut(frame, border, solve, usual)
+            side = cut.side if refine else _by_vote(frame, cut.side, superpixel_count)
+            return side, cut.ncut(side), cut.lean
+        pixels = sample_pixels(frame.shape, frame.inside, _SAMPLE)
+        points = frame.values.reshape(len(frame.values), -1)[:, pixels]
+        lean = Lean.of(points, side.take(pixels), side.take(border))
+        return side if lean.is_foreground(usual) else ~side, value, lean
+
+    def usual_difference(frames: Iterator[Frame]) -> Doubles | None:
+        parts = (counted(frame.survey or frame) for frame in frames)
+        leans = [part(each, None)[2] for each in parts if not is_constant(each)]
+        return np.sum([it.evidence * it.difference for it in leans], axis=0) if leans else None
 
     def recipe(frame: Frame, findings: Findings) -> Ints:
         if is_constant(frame):
             return one_region(frame)
         if (tiles := frame.tiles) is not None:
             if by == "space":
-                return _by_space_in_tiles(frame, tiles, solve, superpixel_count, findings)
+                return _by_space_in_tiles(frame, tiles, solve, superpixel_count, usual, findings)
             if solver == "evolution" or not refine:
                 raise ValueError(
                     "In tiles, a cut by appearance needs the default solver and refine."
                 )
-            return _by_appearance_in_tiles(tiles, solve, findings)
-        labels = one_region(frame)
-        border = outer_border(frame)
-        if by == "appearance":
-            side, value = by_appearance(frame, border)
-        else:
-            # Refining could wipe out the small piece that a minimum cut takes off.
-            is_refined = refine and criterion == "normalized"
-            side, value = _by_space(frame, solve, is_refined, superpixel_count)
-        sides = side & (labels > 0), ~side & (labels > 0)
-        if all(each.any() for each in sides):
+            return _by_appearance_in_tiles(tiles, solve, usual, findings)
+        labels, specimen = one_region(frame), counted(frame)
+        side, value, _ = part(specimen, usual)
+        side = side & specimen.mask
+        if 0 < np.count_nonzero(side) < specimen.pixel_count:
             findings.ncut = value
-            labels += _foreground(frame, border, *sides)
+            labels += side
         return labels
 
-    return Stack.of(image, axes, spacing, mask, per_plane, superpixels).segment(
-        recipe, report, classes=True
-    )
+    stack = Stack.of(image, axes, spacing, mask, per_plane, superpixels)
+    usual = fit_on_frames(stack, report, _FRAMES, usual_difference) if len(stack) > 1 else None
+    return stack.segment(recipe, report, classes=True)
 
 
 def _by_peaks(
@@ -190,37 +206,42 @@ def _by_space(
 
 
 def _by_space_in_tiles(
-    frame: Frame, tiles: Tiles, solve: Solver, superpixel_count: int | None, findings: Findings
+    frame: Frame,
+    tiles: Tiles,
+    solve: Solver,
+    superpixel_count: int | None,
+    usual: Doubles | None,
+    findings: Findings,
 ) -> Ints:
-    side, findings.ncut = _by_space(frame, solve, False, superpixel_count)
-    rim = tiles.rim()
-    return np.asarray(1 + (side ^ (2 * rim[side.ravel()].sum() > rim.sum())), np.int32)
+    pieces, looks = described(frame, superpixel_count)
+    if (graph := affinity_graph(frame, looks)).size < 2:
+        return pieces
+    side = solve(graph).side
+    findings.ncut = ncut(graph, side)
+    colours = (looks.sums.T / looks.sizes).astype(np.float32)
+    lean = Lean.of(colours, side, side.repeat(tiles.rim().astype(int)))
+    return relabel(pieces, 1 + (side == lean.is_foreground(usual)))
 
 
-def _by_appearance_in_tiles(tiles: Tiles, solve: Solver, findings: Findings) -> Ints:
+def _by_appearance_in_tiles(
+    tiles: Tiles, solve: Solver, usual: Doubles | None, findings: Findings
+) -> Ints:
     """Cut the classes of an overview, and then sort every pixel into them."""
-    small, strides = tiles.overview(denoised, _DENOISING_REACH)
-    border = outer_border(small)
-    cut = class_cut(small, border, solve)
-    inside = one_region(small) > 0
-    sides = cut.side & inside, ~cut.side & inside
-    is_flipped = not sides[1].any()
-    if sides[0].any() and sides[1].any():
-        findings.ncut, is_flipped = (
-            cut.ncut(cut.side),
-            _foreground(small, border, *sides) is sides[1],
-        )
+    small, strides = tiles.through(within_specimen).overview(denoised, _DENOISING_REACH)
+    cut = class_cut(small, outer_border(small), solve, usual)
+    if (cut.side & small.mask).any():
+        findings.ncut = cut.ncut(cut.side)
     classify, lighting = cut.classify, cut.lighting
 
     def stage(window: Frame) -> Ints:
-        features = denoised(window)
+        features = denoised(specimen := within_specimen(window))
         if lighting is not None:
             spans = zip(window.origin, window.shape, strides, strict=True)
             features = (
                 features - lighting[:, *np.ix_(*(np.arange(at, at + n) // k for at, n, k in spans))]
             )
         side = classify(features.reshape(len(features), -1)).reshape(window.shape)
-        return one_region(window) * (1 + (side ^ is_flipped))
+        return one_region(window) * (1 + (side & specimen.mask))
 
     return tiles.classify(stage, _DENOISING_REACH, 2)
 
@@ -231,10 +252,3 @@ def _ncut_in_space(frame: Frame, pieces: Ints, side: Bools) -> float:
     is_used = np.bincount(halves.ravel())[1:] > 0
     regions, _ = describe(frame, relabel(halves, np.cumsum(is_used, dtype=np.int32)))
     return ncut(affinity_graph(frame, regions), np.flatnonzero(is_used) % 2)
-
-
-def _foreground(frame: Frame, border: Longs, first: Bools, second: Bools) -> Bools:
-    """The side with less of the `border`; of two with as much, the brighter."""
-    lead = np.count_nonzero(first.take(border)) - np.count_nonzero(second.take(border))
-    lightness = frame.values[0]
-    return second if (lead or lightness[second].mean() - lightness[first].mean()) > 0 else first

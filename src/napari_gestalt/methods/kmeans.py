@@ -1,21 +1,19 @@
 """Classes of colour, by k-means."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
 from numpy.typing import ArrayLike
 
-from ..algorithms.clustering.hill_climbing import colour_classes
+from ..algorithms.clustering.hill_climbing import colour_cloud, peak_centres
 from ..algorithms.clustering.lloyd import best_centres, refine
-from ..algorithms.clustering.weighted_points import SAMPLE
+from ..algorithms.clustering.weighted_points import SAMPLE, Cloud
 from ..algorithms.regions.slic import step_for
-from ..algorithms.regions.tiling import one_region
 from ..core.arrays import Ints
 from ..core.frame import Frame
 from ..core.options import Count, checked
-from ..core.progress import checkpoint
-from ..pipeline.cluster import On, Points
-from ..pipeline.oversegment import is_constant
-from ..pipeline.report import Findings, Report
+from ..pipeline.cluster import Labeller, On, Points, segment_clusters
+from ..pipeline.report import Report
 from ..pipeline.stack import Spacing, Stack
 
 _POINTS_PER_CENTRE = 32
@@ -57,8 +55,8 @@ def kmeans(
     Returns
     -------
     labels : int32 array
-        Classes from 1, the darkest, upwards; or with `position`, connected pieces, of which
-        there can be more than `count`. 0 is outside the mask.
+        Classes from 1, the darkest, upwards, alike in all frames; or with `position`, connected
+        pieces, of which there can be more than `count`. 0 is outside the mask.
 
     Examples
     --------
@@ -67,21 +65,30 @@ def kmeans(
     array([3, 3, 1, 1, 2, 2, 3, 3], dtype=int32)
     """
 
-    def recipe(frame: Frame, _: Findings) -> Ints:
-        if is_constant(frame):
-            return one_region(frame)
-        points = Points(frame, frame.values, on, superpixel_count)
-        checkpoint("Clustering")
-        clusters = count
-        if clusters is None:
-            peaks = colour_classes(frame)
-            if not position:
-                return points.label(peaks if on == "pixels" else refine(points.cloud(), peaks))
-            clusters = len(peaks)
-        weight = compactness / step_for(frame, clusters) if position else 0
-        cloud = points.cloud(weight, max(SAMPLE, _POINTS_PER_CENTRE * clusters))
-        return points.label(best_centres(cloud, clusters), weight)
+    def fit(frames: Iterable[Points]) -> Labeller:
+        if position:
+            (alone,) = frames
+            clusters = count or len(peak_centres(colour_cloud(alone.counted)))
+            weight = compactness / step_for(alone.frame, clusters)
+            centres = best_centres(alone.cloud(weight, _sample_size(clusters)), clusters)
+            return lambda points, _: points.label(centres, weight)
+        if count is not None:
+            clouds = [each.cloud(count=_sample_size(count)) for each in frames]
+            centres = best_centres(Cloud.joined(clouds), count)
+        elif on == "pixels":
+            centres = peak_centres(Cloud.joined([colour_cloud(each.counted) for each in frames]))
+        else:
+            pairs = [(colour_cloud(each.counted), each.cloud()) for each in frames]
+            pixels, pieces = map(Cloud.joined, zip(*pairs, strict=True))
+            centres = refine(pieces, peak_centres(pixels))
+        return lambda points, _: points.label(centres)
 
-    return Stack.of(image, axes, spacing, mask, per_plane).segment(
-        recipe, report, classes=not position
-    )
+    def prepare(frame: Frame) -> Points:
+        return Points(frame, frame.values, on, superpixel_count)
+
+    stack = Stack.of(image, axes, spacing, mask, per_plane)
+    return segment_clusters(stack, report, prepare, fit, position)
+
+
+def _sample_size(clusters: int) -> int:
+    return max(SAMPLE, _POINTS_PER_CENTRE * clusters)

@@ -1,5 +1,6 @@
 """Classes or regions at the modes of colour, by mean shift."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
 import numpy as np
@@ -12,18 +13,15 @@ from ..algorithms.clustering.mean_shift import (
     find_modes,
     sample_size,
 )
-from ..algorithms.clustering.weighted_points import SAMPLE
+from ..algorithms.clustering.weighted_points import SAMPLE, Cloud
 from ..algorithms.regions.appearance import with_texture
 from ..algorithms.regions.components import components, relabel
 from ..algorithms.regions.region_graph import region_graph, region_sums
 from ..algorithms.regions.slic import step_for
-from ..algorithms.regions.tiling import one_region
 from ..core.arrays import Floats, Ints
 from ..core.frame import Frame
 from ..core.options import Count, checked
-from ..core.progress import checkpoint
-from ..pipeline.cluster import On, Points
-from ..pipeline.oversegment import is_constant
+from ..pipeline.cluster import Labeller, On, Points, segment_clusters
 from ..pipeline.report import Findings, Report
 from ..pipeline.stack import Spacing, Stack
 
@@ -70,8 +68,8 @@ def mean_shift(
     Returns
     -------
     labels : int32 array
-        Classes from 1, the darkest, upwards; or with `position`, connected regions. 0 is
-        outside the mask. The `report` has the bandwidth.
+        Classes from 1, the darkest, upwards, alike in all frames; or with `position`, connected
+        regions. 0 is outside the mask. The `report` has the bandwidth.
 
     Examples
     --------
@@ -80,17 +78,18 @@ def mean_shift(
     array([3, 1, 2, 3], dtype=int32)
     """
 
-    def recipe(frame: Frame, findings: Findings) -> Ints:
-        if is_constant(frame):
-            return one_region(frame)
-        values = with_texture(frame) if texture else frame.values
-        points = Points(frame, values, on, superpixel_count)
-        checkpoint("Clustering")
-        cloud = points.cloud(count=sample_size(len(values)))
+    def prepare(frame: Frame) -> Points:
+        return Points(frame, with_texture(frame) if texture else frame.values, on, superpixel_count)
+
+    def fit(frames: Iterable[Points]) -> Labeller:
+        clouds = []
+        for last in frames:  # With position there is only one.
+            clouds.append(last.cloud(count=sample_size(len(last.values))))
+        cloud = Cloud.joined(clouds)
         width = bandwidth or estimate_bandwidth(cloud)
         while True:
-            weight = width / step_for(frame, _WINDOWS) if position else 0
-            modes = find_modes(points.cloud(weight, 2 * SAMPLE) if position else cloud, width)
+            weight = width / step_for(last.frame, _WINDOWS) if position else 0
+            modes = find_modes(last.cloud(weight, 2 * SAMPLE) if position else cloud, width)
             if modes is not None:
                 break
             if bandwidth is not None:
@@ -99,14 +98,19 @@ def mean_shift(
                     f"{MOST_SEEDS:,} windows to cover its colours. Raise it, or leave it unset."
                 )
             width = round(width * _WIDENING, 2)
-        findings.bandwidth = width
-        if not position:
-            return points.label(modes if bandwidth else with_outlying(cloud, modes))
-        return _fuse(frame, points.label(modes, weight), values, _SAME_MODE * width)
+        centres = modes if position or bandwidth else with_outlying(cloud, modes)
 
-    return Stack.of(image, axes, spacing, mask, per_plane).segment(
-        recipe, report, classes=not position
-    )
+        def label(points: Points, findings: Findings) -> Ints:
+            findings.bandwidth = width
+            labels = points.label(centres, weight)
+            if position:
+                return _fuse(points.frame, labels, points.image, _SAME_MODE * width)
+            return labels
+
+        return label
+
+    stack = Stack.of(image, axes, spacing, mask, per_plane)
+    return segment_clusters(stack, report, prepare, fit, position)
 
 
 def _fuse(frame: Frame, pieces: Ints, values: Floats, reach: float) -> Ints:

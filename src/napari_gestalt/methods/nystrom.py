@@ -1,5 +1,6 @@
 """An image in classes, by spectral clustering of its pixels."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
 import numpy as np
@@ -8,17 +9,18 @@ from numpy.typing import ArrayLike
 from ..algorithms.clustering.nystrom import (
     cosine_affinity,
     gaussian_affinity,
-    spectral_classes,
+    spectral_classifier,
     spread_of,
 )
 from ..algorithms.cuts.class_cut import denoised, sample_with_rare
 from ..algorithms.pixels.colour import light_axis
+from ..algorithms.pixels.intensity import spread_indices
 from ..algorithms.regions.tiling import one_region
 from ..core.arrays import Ints
 from ..core.frame import Frame
 from ..core.options import checked
 from ..core.progress import checkpoint
-from ..pipeline.oversegment import is_constant
+from ..pipeline.cluster import Labeller, Points, segment_clusters
 from ..pipeline.report import Findings, Report
 from ..pipeline.stack import Spacing, Stack
 
@@ -26,6 +28,7 @@ from ..pipeline.stack import Spacing, Stack
 _HEIGHT, _SIGMA = 1.5, 1.0
 # The least lift, in noise deviations. With less, a background's noise splits into classes.
 _NOISES = 20.0
+_MOST_POINTS = 65_536
 
 
 @checked
@@ -63,8 +66,8 @@ def nystrom(
     Returns
     -------
     labels : int32 array
-        From 1 for the darkest class, with 0 outside the mask. An image with few distinct
-        values can have fewer classes than `count`.
+        From 1 for the darkest class, alike in all frames, with 0 outside the mask. An image
+        with few distinct values can have fewer classes than `count`.
 
     References
     ----------
@@ -80,26 +83,34 @@ def nystrom(
     if kernel == "cosine" and sigma is not None:
         raise ValueError("sigma needs kernel='gaussian'.")
 
-    def recipe(frame: Frame, findings: Findings) -> Ints:
-        labels = one_region(frame)
-        if count == 1 or is_constant(frame):
-            return labels
+    def prepare(frame: Frame) -> Points:
+        return Points(frame, denoised(frame), "pixels", None)
+
+    def fit(frames: Iterable[Points]) -> Labeller:
+        parts = []
+        for last in frames:
+            parts.append(last.values[:, sample_with_rare(last.counted, last.values)])
         checkpoint("Eigenvectors")
-        points = denoised(frame).reshape(len(frame.values), -1)
-        pixels = sample_with_rare(frame, points)
-        sample = points[:, pixels]
+        sample = np.hstack(parts)
+        sample = sample[:, spread_indices(sample.shape[1], _MOST_POINTS)]
         spread = spread_of(sample)
         if kernel == "cosine":
             origin = np.median(sample, axis=1).astype(np.float64)
-            affinity = cosine_affinity(origin, max(_HEIGHT * spread, _NOISES * frame.noise))
+            affinity = cosine_affinity(origin, max(_HEIGHT * spread, _NOISES * last.frame.noise))
         else:
             affinity = gaussian_affinity(sample, sigma or _SIGMA * spread, samples)
-        classes = spectral_classes(affinity, sample, points, count)
-        used, owners = np.unique(classes[pixels], return_inverse=True)
-        lightness = np.bincount(owners, light_axis(frame) @ sample)
+        classify = spectral_classifier(affinity, sample, count)
+        used, owners = np.unique(classify(sample), return_inverse=True)
+        lightness = np.bincount(owners, light_axis(last.frame) @ sample)
         numbers = np.ones(count, np.int32)
         numbers[used[np.argsort(lightness / np.bincount(owners))]] = np.arange(len(used)) + 1
-        labels *= numbers[classes].reshape(frame.shape)
-        return labels
 
-    return Stack.of(image, axes, spacing, mask, per_plane).segment(recipe, report, classes=True)
+        def label(points: Points, _: Findings) -> Ints:
+            checkpoint("Labelling")
+            labels = one_region(points.frame)
+            labels *= numbers[classify(points.values)].reshape(labels.shape)
+            return labels
+
+        return label
+
+    return segment_clusters(Stack.of(image, axes, spacing, mask, per_plane), report, prepare, fit)

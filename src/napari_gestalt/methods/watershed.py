@@ -11,10 +11,11 @@ from ..algorithms.pixels.filters import extend_past_mask, residual_noise, smooth
 from ..algorithms.pixels.intensity import quantiles, sample_pixels
 from ..algorithms.pixels.normalize import without_glare
 from ..algorithms.regions.flooding import Landscape
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Floats, Ints, Longs
 from ..core.frame import Frame
 from ..core.options import Count, checked
 from ..core.progress import checkpoint
+from ..pipeline.fitting import counted
 from ..pipeline.report import Findings, Report
 from ..pipeline.stack import Spacing, Stack
 
@@ -22,6 +23,10 @@ from ..pipeline.stack import Spacing, Stack
 _SHARE_OF_RELIEF = 0.2
 _EDGE_NOISES, _LEVEL_NOISES = 2.5, 5.0
 _BLURRED_STEP = 1.25  # In sigmas: the spacing at which a sharp step has a blurred one's slope.
+_ROUGHNESS_BLUR = 4.0  # In sigmas: the width over which slopes are averaged into roughness.
+_ROUGHNESS_NOISES = 0.02  # The least depth there, as a share of that for edges.
+_SPECKS = 0.02  # Regions that together cover less of the image may be specks on a specimen.
+_WIDER = 4
 _SAMPLE = 16_384
 
 
@@ -74,11 +79,32 @@ def watershed(
         landscape = Landscape.of(surface, frame.inside)
         if count is not None:
             return landscape.flood(landscape.greatest(count))
-        return landscape.flood(
-            landscape.dynamics > _least_depth(frame, surface, borders, smoothing)
-        )
+        specimen = counted(frame)
+        relief, noise = _relief(specimen, surface), _noise_depth(frame, borders, smoothing)
+        labels = landscape.flood(landscape.dynamics > max(relief, noise))
+        if borders != "edges" or noise <= relief:
+            return labels
+        enclosed = _enclosed(labels)
+        if enclosed.sum() > _SPECKS * frame.pixel_count:
+            return labels
+        # No outline closes above the noise. An unstained specimen is still rougher than glass.
+        sigma = max(smoothing, 1)
+        slopes = Frame(surface[None], specimen.inside, frame.spacing)
+        surface = _surface(slopes, borders, _ROUGHNESS_BLUR * sigma)
+        landscape = Landscape.of(surface, frame.inside)
+        least = max(_relief(specimen, surface), _ROUGHNESS_NOISES * noise / sigma)
+        rough = landscape.flood(landscape.dynamics > least)
+        # Blurring alone widens true spots, but not by as much as this.
+        return rough if _enclosed(rough).max() > _WIDER**frame.ndim * enclosed.max() else labels
 
     return Stack.of(image, axes, spacing, mask, per_plane).segment(recipe, report)
+
+
+def _enclosed(labels: Ints) -> Longs:
+    """The regions' sizes, with 0 for the largest."""
+    sizes = np.bincount(labels.ravel())[1:]
+    sizes[sizes.argmax()] = 0
+    return sizes
 
 
 def _surface(frame: Frame, borders: str, sigma: float) -> Floats:
@@ -94,10 +120,14 @@ def _surface(frame: Frame, borders: str, sigma: float) -> Floats:
     return np.asarray(slopes[0] if len(slopes) == 1 else np.sqrt(slopes[0] ** 2 + slopes[1] ** 2))
 
 
-def _least_depth(frame: Frame, surface: Floats, borders: str, sigma: float) -> float:
-    """How deep a basin must be to stand out from the surface's relief, and from noise."""
+def _relief(frame: Frame, surface: Floats) -> float:
+    """How deep a basin must be to stand out from the surface's relief."""
     sample = surface.take(sample_pixels(frame.shape, frame.inside, _SAMPLE))
     low, high = quantiles(sample, 0.01, 0.99)
+    return _SHARE_OF_RELIEF * (high - low)
+
+
+def _noise_depth(frame: Frame, borders: str, sigma: float) -> float:
+    """How deep a basin must be to stand out from noise."""
     noise = residual_noise(frame.noise, sigma, frame.shape, frame.spacing)
-    noise *= _EDGE_NOISES / max(sigma, 1) if borders == "edges" else _LEVEL_NOISES
-    return max(_SHARE_OF_RELIEF * (high - low), noise)
+    return noise * (_EDGE_NOISES / max(sigma, 1) if borders == "edges" else _LEVEL_NOISES)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -105,14 +106,18 @@ class _TiledStack(Stack):
         read = partial(_window, self.scaling, faults, self.spacing, self.unit, self.frame_shape)
         channels = self.layout.channels(self._lazy, time)[:, planes]
         tiles = DaskTiles(channels, self.spacing, read, self._scratch, self._window)
-        has_gaps = channels.dtype.kind == "f"
+        count = None
+        if channels.dtype.kind == "f":
+            count = int(load(da.isfinite(channels).all(axis=0).sum()))
+            if count < prod(self.frame_shape):  # All windows then take the path of a masked frame.
+                tiles = tiles.through(lambda window: replace(window, inside=window.mask))
         return replace(
             survey,
             values=np.broadcast_to(np.float32(0), (len(survey.values), *self.frame_shape)),
             inside=None,
             specimen=None,
             marks=None,
-            tiled_count=int(load(da.isfinite(channels).all(axis=0).sum())) if has_gaps else None,
+            tiled_count=count,
             index=index,
             survey=survey,
             tiles=tiles,

@@ -25,12 +25,21 @@ def colour_classes(frame: Frame, bins: int = 20) -> Floats:
     principal axes where there are more than three. Only the occupied bins of a sample are
     kept, so memory does not grow with them. Each centre is the nearest to some pixel.
     """
+    centres = peak_centres(colour_cloud(frame), bins)
+    return np.asarray(centres[np.argsort(centres @ light_axis(frame), kind="stable")])
+
+
+def colour_cloud(frame: Frame) -> Cloud:
+    """Enough of the frame's pixels for a histogram."""
     values = frame.values.reshape(len(frame.values), -1)
     pixels, weights = stratified_sample(values, frame.inside, 2 * SAMPLE)
-    cloud = Cloud.of(frame, values.take(pixels, axis=1), weights)
+    return Cloud.of(frame, values.take(pixels, axis=1), weights)
+
+
+def peak_centres(cloud: Cloud, bins: int = 20) -> Floats:
+    """The centres of `colour_classes`, in any order."""
     centres = refine(cloud, with_outlying(cloud, _peaks(cloud, bins)))
-    centres = centres[np.unique(nearest_centre(cloud.points, centres))]
-    return np.asarray(centres[np.argsort(centres @ light_axis(frame), kind="stable")])
+    return np.asarray(centres[np.unique(nearest_centre(cloud.points, centres))])
 
 
 def _peaks(cloud: Cloud, bins: int) -> Floats:

@@ -92,8 +92,8 @@ def spectrum(affinity: Affinity, sample: Floats, count: int) -> tuple[Doubles, D
     return values[::-1][:count], vectors.T[::-1][:count] @ mixing
 
 
-def spectral_classes(affinity: Affinity, sample: Floats, points: Floats, count: int) -> Ints:
-    """One of `count` classes, from 0, for each of (C, N) `points`; the `sample` decides them."""
+def spectral_classifier(affinity: Affinity, sample: Floats, count: int) -> Callable[[Floats], Ints]:
+    """Fit `count` classes to the `sample`. The result gives (C, N) points theirs, from 0."""
     projection = spectrum(affinity, sample, count)[1]
     # Past the sample's range a Gaussian is like nothing, and the class would be arbitrary.
     low, high = sample.min(axis=1, keepdims=True), sample.max(axis=1, keepdims=True)
@@ -105,13 +105,15 @@ def spectral_classes(affinity: Affinity, sample: Floats, points: Floats, count: 
 
     centres = _best_centres(np.hstack([embed(block) for block in _blocks(sample)]), count)
 
-    def classify(start: int, stop: int) -> Ints:
-        blocks = _blocks(points[:, start:stop])
-        return nearest_centre(np.hstack([embed(block) for block in blocks]), centres)
+    def classify(points: Floats) -> Ints:
+        def part(start: int, stop: int) -> Ints:
+            blocks = _blocks(points[:, start:stop])
+            return nearest_centre(np.hstack([embed(block) for block in blocks]), centres)
 
-    checkpoint("Labelling")
-    size = points.shape[1]
-    return np.concatenate(in_chunks(classify, size, size * (projection.shape[1] + count) // 4))
+        size = points.shape[1]
+        return np.concatenate(in_chunks(part, size, size * (projection.shape[1] + count) // 4))
+
+    return classify
 
 
 def _best_centres(points: Floats, count: int) -> Floats:

@@ -1,5 +1,6 @@
 """Pixels as a small cloud of weighted points, in which rare values are not lost."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -40,6 +41,19 @@ class Cloud:
         full_scale = FULL_SCALE if frame.is_colour else FULL_SCALE / channels**0.5
         points = np.ascontiguousarray(points, np.float32)
         return cls(points, weights, frame.noise / pooled**0.5, channels, full_scale)
+
+    @classmethod
+    def joined(cls, clouds: Sequence["Cloud"]) -> "Cloud":
+        """The clouds of several frames as one, thinned to the size of the largest."""
+        if len(clouds) == 1:
+            return clouds[0]
+        points = np.hstack([each.points for each in clouds])
+        weights = np.concatenate([each.weights for each in clouds])
+        count = max(SAMPLE, *(len(each.weights) for each in clouds))
+        chosen, shares = stratified_sample(points, None, count)
+        return replace(
+            clouds[0], points=points.take(chosen, axis=1), weights=weights[chosen] * shares
+        )
 
     def noise_reach(self, deviations: float) -> float:
         """How far noise moves a point, at this many `deviations` above the usual."""

@@ -12,16 +12,22 @@ from ..clustering.kmeans import fit_centres, nearest_centre
 from ..graphs.ncut import graph_of_matrix, ncut
 from ..graphs.recursive_cuts import Solver
 from ..merging.weights import weights
-from ..pixels.filters import extend_past_mask, smooth
+from ..pixels.filters import extend_past_mask, residual_noise, smooth
 from ..pixels.illumination import level_lighting
 from ..pixels.intensity import quantiles, sample_pixels, spread_indices
 from ..pixels.normalize import FULL_SCALE
+from .sides import Lean, outline_shift
 
 Classifier = Callable[[Floats], Bools]
 
 _SAMPLE = 16_384
+_FITTED = 4096  # Of the sample, for the classes' centres.
+_ISLANDS = 0.05  # Of a mask of small islands, more than this share is rim.
+_BRIGHTER, _BRIGHTER_ON_ISLANDS = 0.3, 0.9  # As evidence, beside 1 for a whole rim.
+_CROWDED = 0.3  # A rim with more foreground than this misplaces the background.
+_LEAST_NOISES = 3.5  # Sides nearer than this many deviations are the halves of noise.
 _LEVELS = 4097
-_CLASSES = 48
+_CLASSES, _GREY_CLASSES = 48, 24
 _LEAST_SHARE = 0.03  # Of the sample, for pixels that stand out.
 _LEAST_CONTRAST = 10.0
 _REPORTED_WIDTH = 0.5
@@ -31,7 +37,7 @@ _STAIN_LIGHTNESS, _STAIN_REDNESS = 30.0, 5.0
 
 
 class ClassCut(NamedTuple):
-    """A side for each pixel, and the sample of pixels that decided it, with their classes."""
+    """The foreground, and the sample of pixels that decided it, with their classes."""
 
     side: Bools
     pixels: Longs
@@ -39,6 +45,7 @@ class ClassCut(NamedTuple):
     centres: Floats
     classify: Classifier  # Of (C, N) features, less the lighting.
     lighting: Floats | None
+    lean: Lean
 
     def ncut(self, side: Bools) -> float:
         """The Ncut of any `side` when only like pixels are tied: 0 to about 1 for a blind cut."""
@@ -49,14 +56,61 @@ class ClassCut(NamedTuple):
         return ncut(graph_of_matrix(ties), kinds % 2)
 
 
-def class_cut(frame: Frame, border: Longs, solver: Solver) -> ClassCut:
-    """Cut by appearance. The flat indices `border` are pixels that are likely to be background."""
-    features, fitted = denoised(frame), weights("bipartition")
+def class_cut(frame: Frame, border: Longs, solver: Solver, usual: Doubles | None) -> ClassCut:
+    """Cut by appearance. The flat indices `border` are pixels that are likely to be background.
+
+    `usual` is as for `Lean.is_foreground`.
+    """
+    features = denoised(frame)
     levelled = level_lighting(frame, features)
     points = levelled.reshape(len(features), -1)
     rim = points[:, border[spread_indices(len(border), _SAMPLE)]]
-    background = np.median(rim, axis=1, keepdims=True)
+    likely = rim
+    has_islands = frame.inside is not None and len(border) > _ISLANDS * frame.pixel_count
+    if len(points) == 1 and has_islands:
+        likely = rim[:, rim[0] <= quantiles(rim, 0.3)[0]]  # Small islands' rims cross the objects.
+    pixels, classes, centres, classify = _cut_classes(frame, points, likely, solver)
+    sample = points[:, pixels]
+    side = classify(sample)
+    brighter = _BRIGHTER_ON_ISLANDS if has_islands else _BRIGHTER
+    lean = Lean.of(sample, side, classify(rim), 0 if frame.is_colour else brighter)
+    if not lean.is_foreground(usual):
+        side, classify = ~side, _opposite(classify)
+    clear = sample[:, ~side]
+    if side.any() and classify(likely).mean() > (0.5 if frame.is_colour else _CROWDED):
+        pixels, classes, centres, classify = _cut_classes(frame, points, clear, solver)
+        if np.mean(classify(sample) == side) < 0.5:
+            classify = _opposite(classify)
+        side = classify(sample)
+    noise = residual_noise(frame.noise, _blur(frame), frame.shape, frame.spacing)
+    if usual is not None and np.linalg.norm(lean.difference) < _LEAST_NOISES * noise:
+        classify = _nothing  # An empty frame, on the scale of the others.
+    elif len(points) == 1 and side.any() and not side.all():
+        background = quantiles(clear, 0.5)[0]
+        sign = 1 if sample[0, side].mean() > background else -1
+        heights = sign * (sample[0] - background)
+        if (threshold := heights[side].min()) > heights[~side].max() > 0:
+            threshold = float(threshold + heights[~side].max()) / 2
+            shift = outline_shift(frame, sign * (levelled[0] - background), threshold)
+            levelled = levelled if shift is None else levelled - sign * shift
+    side = classify(levelled.reshape(points.shape)).reshape(frame.shape)
+    lighting = None if levelled is features else features - levelled
+    return ClassCut(side, pixels, classes, centres, classify, lighting, lean)
 
+
+def _opposite(classify: Classifier) -> Classifier:
+    return lambda points: ~classify(points)
+
+
+def _nothing(points: Floats) -> Bools:
+    return np.zeros(points.shape[1], np.bool_)
+
+
+def _cut_classes(
+    frame: Frame, points: Floats, rim: Floats, solver: Solver
+) -> tuple[Longs, Ints, Floats, Classifier]:
+    """Sort a sample of the (C, N) `points` into classes and cut them. `rim` is background."""
+    fitted, background = weights("bipartition"), np.median(rim, axis=1, keepdims=True)
     pixels = sample_with_rare(frame, points, background)
     offsets = points[:, pixels] - background
     distances = _lengths(offsets)
@@ -73,7 +127,8 @@ def class_cut(frame: Frame, border: Longs, solver: Solver) -> ClassCut:
         return _compress(offsets, reach, softness)
 
     sample = looks(offsets)
-    centres = fit_centres(sample, _CLASSES, 4)
+    some = sample[:, spread_indices(len(pixels), _FITTED * len(points))]
+    centres = fit_centres(some, _CLASSES if len(points) > 1 else _GREY_CLASSES, 4)
     classes = nearest_centre(sample, centres)
     sizes = np.bincount(classes, minlength=len(centres))
     classes = (np.cumsum(sizes > 0, dtype=np.int32) - 1).take(classes)
@@ -90,10 +145,7 @@ def class_cut(frame: Frame, border: Longs, solver: Solver) -> ClassCut:
         return np.concatenate(in_chunks(part, points.shape[1], 2 * points.size))
 
     classify = by_class if len(points) > 1 else _by_level(by_class, background[0, 0], reach)
-    lighting = None if levelled is features else features - levelled
-    return ClassCut(
-        classify(points).reshape(frame.shape), pixels, classes, centres, classify, lighting
-    )
+    return pixels, classes, centres, classify
 
 
 def _by_level(classify: Classifier, middle: float, reach: float) -> Classifier:
@@ -118,10 +170,13 @@ def _is_stained(lab: Floats) -> bool:
 
 def denoised(frame: Frame) -> Floats:
     """The features, smoothed as far as their noise asks."""
-    fitted = weights("bipartition")
-    sigma = min(fitted["smoothing"] * frame.noise**0.5, fitted["most_sigma"])
     features = extend_past_mask(frame.values, frame.inside, frame.spacing)
-    return smooth(features, sigma, frame.spacing)
+    return smooth(features, _blur(frame), frame.spacing)
+
+
+def _blur(frame: Frame) -> float:
+    fitted = weights("bipartition")
+    return float(min(fitted["smoothing"] * frame.noise**0.5, fitted["most_sigma"]))
 
 
 def sample_with_rare(frame: Frame, points: Floats, background: Floats | None = None) -> Longs:
