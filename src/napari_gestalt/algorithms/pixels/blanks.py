@@ -62,7 +62,7 @@ def suspected_blanks(rows: Floats, columns: Floats) -> list[tuple[float, float]]
         is_bright = level > least + span / 2
         tolerance = max(1.3 * width, span / (25 if is_bright else 100))
         # A dark ground, as in fluorescence, shows between the objects too.
-        is_ground = np.mean(np.abs(lows[:, 3:-3][3 : len(rows) - 3] - level) <= tolerance) > 0.2
+        is_ground = np.mean(lows[3 : len(rows) - 3, 3:-3] <= level + tolerance) > 0.2
         is_even = np.count_nonzero(np.abs(rim - level) < tolerance / 4) > 3
         if width > 0 and is_even and (is_bright or not is_ground):
             found.insert(0, (level, tolerance))  # Slight noise leaves some parts exactly flat.
@@ -166,10 +166,13 @@ def _rim(grey: Floats, covered: Bools, level: float, is_noisy: bool) -> int:
     """How many pixels beside the blank are mixed with it, by blur or interpolation."""
     from scipy.ndimage import distance_transform_cdt
 
-    distances = distance_transform_cdt(~covered)
-    is_near = (distances > 0) & (distances <= (_OUT_OF_FOCUS if is_noisy else _INTERPOLATED))
+    widest = _OUT_OF_FOCUS if is_noisy else _INTERPOLATED
+    y, x = (np.flatnonzero(covered.any(axis=axis)) for axis in (1, 0))
+    box = tuple(slice(max(each[0] - widest, 0), each[-1] + widest + 1) for each in (y, x))
+    grey, distances = grey[box], distance_transform_cdt(~covered[box])
+    is_near = (distances > 0) & (distances <= widest)
     heights, distances = np.abs(grey[is_near] - level), distances[is_near]
-    rings = [np.median(heights[distances == each]) for each in np.unique(distances)]
+    rings = [quantiles(heights[distances == each + 1], 0.5)[0] for each in range(distances.max())]
     lower, upper = quantiles(heights[distances == distances.max()], 0.25, 0.75)
     soft = int(np.argmax(np.array(rings) >= rings[-1] - max((upper - lower) / 2, rings[-1] / 100)))
     return soft + (soft > 0 or is_noisy)

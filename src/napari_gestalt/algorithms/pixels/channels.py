@@ -74,7 +74,8 @@ def signal(
         usual = quantiles(sample, 0.5)[0] if len(sample) else 0.0
     features, inside = values[None], frame.inside
     if inside is not None:
-        features = extend_past_mask(features - usual, inside, frame.spacing) + usual
+        level = np.float32(usual)
+        features = extend_past_mask(features - level, inside, frame.spacing) + level
         # Marks are filled in by that, and an object goes on under them.
         inside = inside if frame.marks is None else inside | frame.marks
     place: dict[str, Any] = {"origin": frame.origin, "full_shape": frame.full_shape}
@@ -96,7 +97,7 @@ def _lit_colours(frame: Frame, rgb: Bytes) -> list[int]:
         means = means[:, reduce(np.logical_and, (counted[box] for box in boxes)).ravel()]
     if not means.size:
         return [0, 1, 2]
-    heights = np.array([np.subtract(*quantiles(each, 0.9995, 0.02)) for each in means])
+    heights = np.array([np.ptp(quantiles(each, 0.02, 0.9995)) for each in means])
     means -= means.mean(axis=1, keepdims=True)
     brightest, squares = heights.argmax(), np.square(means).sum(axis=1)
     is_copy = means @ means[brightest] > _COPY * np.sqrt(squares * squares[brightest])

@@ -32,12 +32,12 @@ def bad_columns(rows: Floats, plane: Callable[[], Floats]) -> Longs:
     is_even = np.count_nonzero(heights > heights.max(axis=0) / 4, axis=0) > len(rows) / 3
     is_stuck = (rows[:, suspects] == rows[len(rows) // 2, suspects]).mean(axis=0) > 0.7
     is_faulty = [_is_bad(plane(), each) for each in suspects[is_even | is_stuck]]
-    return suspects[is_even | is_stuck][np.array(is_faulty, bool)]
+    return np.asarray(suspects[is_even | is_stuck][np.array(is_faulty, bool)])
 
 
 def are_few(lines: Longs) -> bool:
     """Whether so many bad columns, or rows, can be a camera's."""
-    return np.count_nonzero(np.diff(lines) > 1) < _MOST_LINES
+    return bool(np.count_nonzero(np.diff(lines) > 1) < _MOST_LINES)
 
 
 def _excess(rows: Floats) -> Floats:
@@ -45,7 +45,8 @@ def _excess(rows: Floats) -> Floats:
     far = _WIDEST_LINE
     left = np.concatenate([rows[:, far : 2 * far], rows[:, :-far]], axis=1)
     right = np.concatenate([rows[:, far:], rows[:, -2 * far : -far]], axis=1)
-    return rows - np.minimum(np.maximum(rows, np.minimum(left, right)), np.maximum(left, right))
+    nearest = np.minimum(np.maximum(rows, np.minimum(left, right)), np.maximum(left, right))
+    return np.asarray(rows - nearest)
 
 
 def _is_bad(grey: Floats, column: int) -> bool:
