@@ -21,6 +21,7 @@ _DENSITY = -np.log((np.arange(256, dtype=np.float32) + 8) / 263)
 # Haematoxylin and DAB absorb red. Eosin absorbs mostly green, so some of that is taken off.
 _EOSIN = 0.3
 _PINK = 5.0  # Lab's a, in the lighter half of the image.
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _COLOUR_SAMPLE = 16_384
 _APART = ((0, 0), (0, 2), (2, 0), (2, 2))
 _COPY = 0.9  # The correlation of cross-talk with its source.
@@ -53,11 +54,15 @@ def signal(
             if channel in channels
         ] or [(np.zeros(frame.shape, np.float32), 0.0)]  # The channel has no signal.
     else:
-        colours = [frame.rgb[channel] for channel in channels]
+        colours: list[Array] = [frame.rgb[channel] for channel in channels]
         if channels == STAIN:
             has_eosin = _has_eosin(frame) if known.has_eosin is None else known.has_eosin
             colours, dark = [_stain(frame, frame.rgb, has_eosin)], False
             known = replace(known, has_eosin=has_eosin)
+        elif len(channels) == 1:
+            if known.uses_luma is None:
+                known = replace(known, uses_luma=_is_one_colour(frame, frame.rgb, channels[0]))
+            colours = [_luma(frame.rgb)] if known.uses_luma else colours
         scalings = known.colour_scalings or tuple(_fitted(frame, each) for each in colours)
         parts = [_scaled(frame, *each) for each in zip(colours, scalings, strict=True)]
         known = replace(known, colour_scalings=scalings)
@@ -103,6 +108,17 @@ def _lit_colours(frame: Frame, rgb: Bytes) -> list[int]:
     is_copy = means @ means[brightest] > _COPY * np.sqrt(squares * squares[brightest])
     is_leak = heights < np.where(is_copy, _MOST_CROSS_TALK, _MOST_RINGING) * heights[brightest]
     return np.flatnonzero(~is_leak).tolist()
+
+
+def _luma(rgb: Bytes) -> Array:
+    return np.asarray(sum(weight * each for weight, each in zip(_LUMA, rgb, strict=True)))
+
+
+def _is_one_colour(frame: Frame, rgb: Bytes, colour: int) -> bool:
+    """Whether the luma shows this colour, with little light or noise from the others."""
+    sample = rgb.reshape(3, -1)[:, sample_pixels(frame.shape, frame.inside, 4096)]
+    luma = _luma(sample)
+    return bool(luma.size and np.var(luma - _LUMA[colour] * sample[colour]) < 0.06 * np.var(luma))
 
 
 def _has_eosin(frame: Frame) -> bool:

@@ -49,34 +49,32 @@ def find_faults(channels: Array, inside: Bools | None, is_rgb: bool, is_whole: b
     if min(rows, columns) < _LEAST_SIDE:
         return Faults()
     with np.errstate(over="ignore", invalid="ignore"):
-        middle = _shown(channels, inside, np.s_[planes // 2])
-        faults = _search(middle, is_rgb, is_whole)
+        faults = _search(channels, inside, planes // 2, is_rgb, is_whole)
         if planes > 1 and faults.marks is not None:
             # What is in one plane only is part of the specimen.
-            other = _search(_shown(channels, inside, np.s_[0]), is_rgb, is_whole).marks
+            other = _search(channels, inside, 0, is_rgb, is_whole).marks
             faults = faults._replace(marks=None if other is None else faults.marks & other)
     return faults
 
 
-def _shown(channels: Array, inside: Bools | None, plane: int) -> Array:
-    """A plane in which what the user masked out, or is not finite, has an ordinary value."""
-    values = channels[:, plane]
-    if inside is None:
-        return values
-    if not (mask := inside[plane]).any():
-        return np.zeros_like(values)
-    usual = np.median(values[:, mask][:, ::7], axis=1).astype(values.dtype)
-    return np.where(mask, values, usual[:, None, None])
-
-
-def _search(channels: Array, is_rgb: bool, with_marks: bool) -> Faults:
+def _search(volume: Array, inside: Bools | None, z: int, is_rgb: bool, with_marks: bool) -> Faults:
+    channels, filler = volume[:, z], None
+    if inside is not None:
+        # What the user masked out, or is not finite, gets an ordinary value, and is no blank.
+        if not inside[z].any():
+            return Faults()
+        sample = np.sort(channels[:, inside[z]][:, ::7])
+        usual = sample[:, sample.shape[1] // 2, None, None]
+        channels, filler = np.where(inside[z], channels, usual), _grey(usual).item()
     rows, columns = _some_lines(channels)
     if not np.isfinite(rows.sum() + columns.sum()):
         return Faults()
     plane = cache(lambda: _grey(channels))
     blanks: list[Blank] = []
     for level, tolerance in suspected_blanks(rows, columns):
-        is_new = all(abs(level - each.level) > each.tolerance for each in blanks)
+        is_new = level != filler and all(
+            abs(level - each.level) > each.tolerance for each in blanks
+        )
         if is_new and (blank := confirmed_blank(plane(), level, tolerance, is_rgb)):
             blanks.append(blank)
     if not with_marks:
