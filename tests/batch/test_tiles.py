@@ -110,10 +110,10 @@ def test_what_cannot_be_tiled_is_refused(tmp_path):
 def test_a_mask_or_nan_gives_the_labels_of_the_whole(both, method):
     mask = np.hypot(*np.indices(NUCLEI.shape) - 220) < 200
     options = {"superpixels": {"count": 900}, "normalized_cut": {"count": 5}}.get(method)
-    for image, inputs in (NUCLEI, {"mask": mask}), (np.where(mask, NUCLEI, np.nan), {}):
-        tiled, whole = both(method, image, options, **inputs)
-        assert not tiled[~mask].any()
-        assert object_f1(tiled, whole) > 0.99
+    tiled, whole = both(method, np.where(mask, NUCLEI, np.nan), options)
+    assert object_f1(tiled, whole) > 0.99
+    assert np.array_equal(both(method, NUCLEI, options, mask=mask)[0], tiled)
+    assert not tiled[~mask].any()
 
 
 def test_wide_objects_in_a_volume_get_a_shorter_halo(tmp_path, monkeypatch):

@@ -237,9 +237,8 @@ def _by_appearance_in_tiles(
         features = denoised(specimen := within_specimen(window))
         if lighting is not None:
             spans = zip(window.origin, window.shape, strides, strict=True)
-            features = (
-                features - lighting[:, *np.ix_(*(np.arange(at, at + n) // k for at, n, k in spans))]
-            )
+            blocks = np.ix_(*(np.arange(at, at + n) // k for at, n, k in spans))
+            features = features - lighting[:, *blocks]
         side = classify(features.reshape(len(features), -1)).reshape(window.shape)
         return one_region(window) * (1 + (side & specimen.mask))
 

@@ -99,8 +99,8 @@ def _matches(parts: list[Found], nodes: list[Longs]) -> Ints:
                 (here << 32 | there)[(here >= 0) & (there >= 0)], return_counts=True
             )
             pairs = np.column_stack(np.divmod(codes[np.argsort(-areas, kind="stable")], 2**32))
-            best = (np.unique(each, return_index=True)[1] for each in pairs.T)
-            matches.append(pairs[np.intersect1d(*best)])
+            ours, theirs = (np.unique(each, return_index=True)[1] for each in pairs.T)
+            matches.append(pairs[np.intersect1d(ours, theirs)])
     return np.concatenate(matches).astype(np.int32)
 
 

@@ -16,7 +16,7 @@ from ..pixels.filters import extend_past_mask, residual_noise, smooth
 from ..pixels.illumination import level_lighting
 from ..pixels.intensity import quantiles, sample_pixels, spread_indices
 from ..pixels.normalize import FULL_SCALE
-from .sides import Lean, outline_shift
+from .sides import Lean
 
 Classifier = Callable[[Floats], Bools]
 
@@ -76,24 +76,14 @@ def class_cut(frame: Frame, border: Longs, solver: Solver, usual: Doubles | None
     lean = Lean.of(sample, side, classify(rim), 0 if frame.is_colour else brighter)
     if not lean.is_foreground(usual):
         side, classify = ~side, _opposite(classify)
-    clear = sample[:, ~side]
     if side.any() and classify(likely).mean() > (0.5 if frame.is_colour else _CROWDED):
-        pixels, classes, centres, classify = _cut_classes(frame, points, clear, solver)
+        pixels, classes, centres, classify = _cut_classes(frame, points, sample[:, ~side], solver)
         if np.mean(classify(sample) == side) < 0.5:
             classify = _opposite(classify)
-        side = classify(sample)
     noise = residual_noise(frame.noise, _blur(frame), frame.shape, frame.spacing)
     if usual is not None and np.linalg.norm(lean.difference) < _LEAST_NOISES * noise:
         classify = _nothing  # An empty frame, on the scale of the others.
-    elif len(points) == 1 and side.any() and not side.all():
-        background = quantiles(clear, 0.5)[0]
-        sign = 1 if sample[0, side].mean() > background else -1
-        heights = sign * (sample[0] - background)
-        if (threshold := heights[side].min()) > heights[~side].max() > 0:
-            threshold = float(threshold + heights[~side].max()) / 2
-            shift = outline_shift(frame, sign * (levelled[0] - background), threshold)
-            levelled = levelled if shift is None else levelled - sign * shift
-    side = classify(levelled.reshape(points.shape)).reshape(frame.shape)
+    side = classify(points).reshape(frame.shape)
     lighting = None if levelled is features else features - levelled
     return ClassCut(side, pixels, classes, centres, classify, lighting, lean)
 

@@ -23,7 +23,12 @@ _CORE_VOLUME = 1000.0  # Times that of the band.
 
 def outer_border(frame: Frame) -> Longs:
     """The flat indices of the pixels at the rim of the mask, or else of the image."""
-    inside = frame.mask
+    if frame.inside is None:
+        rim = np.zeros(frame.shape, np.bool_)
+        for axis, _, _ in _neighbours(frame):
+            np.moveaxis(rim, axis, 0)[[0, -1]] = True
+        return np.flatnonzero(rim)
+    inside = frame.inside
     core = inside.copy()
     for axis, before, after in _neighbours(frame):
         core[before] &= inside[after]
