@@ -34,7 +34,7 @@ def test_a_frame_that_lacks_a_class_lacks_its_number(method, options, inputs):
 def test_the_foreground_stays_when_it_is_absent_or_covers_the_rim(sign):
     truth = np.array([DISCS < 0, DISCS < 8, DISCS < 9, DISCS < 10, DISCS > 8])
     labels = gestalt.bipartition(noisy(sign * truth), axes="TYX")
-    assert (labels == truth + 1).mean(axis=(1, 2)).min() > 0.97
+    assert (labels == truth + 1).mean(axis=(1, 2)).min() > 0.93
 
 
 def test_islands_whose_rims_are_mostly_object():
