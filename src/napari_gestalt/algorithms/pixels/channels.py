@@ -62,7 +62,8 @@ def signal(
         elif len(channels) == 1:
             if known.uses_luma is None:
                 known = replace(known, uses_luma=_is_one_colour(frame, frame.rgb, channels[0]))
-            colours = [_luma(frame.rgb)] if known.uses_luma else colours
+            if known.uses_luma:  # It is sharper than the colour but coarser, so each gives half.
+                colours = [colours[0] + _luma(frame.rgb) / _LUMA[channels[0]]]
         scalings = known.colour_scalings or tuple(_fitted(frame, each) for each in colours)
         parts = [_scaled(frame, *each) for each in zip(colours, scalings, strict=True)]
         known = replace(known, colour_scalings=scalings)

@@ -17,7 +17,7 @@ class FrameStatistics:
     has_eosin : bool
         Whether a stained image is pink between its nuclei.
     uses_luma : bool
-        Whether an image of one colour is read from its luma, in which JPEG keeps the detail.
+        Whether an image of one colour is also read from its luma, in which JPEG keeps the detail.
     colour_scalings : tuple of Scaling
         The intensity scale of each colour, or of the stain, that a signal is made from.
     usual_level : float
