@@ -80,6 +80,12 @@ DATASETS = {
 }
 
 
+def images(data: Path, name: str) -> list[np.ndarray]:
+    """The images of any set, without their labels. A movie gives its frames."""
+    found = [iio.imread(path) for path in files(Path(data, name, "images"), "[!.]*")]
+    return list(found[0]) if name.endswith("movie") else found
+
+
 def bsds_truths(path: Path) -> list[np.ndarray]:
     """Every annotator's labels in one of BSDS500's MATLAB files."""
     annotators = loadmat(path)["groundTruth"][0]

@@ -1,6 +1,5 @@
 """Nuclei by `dbscan`, beside Otsu's threshold with a distance-transform watershed."""
 
-from collections import Counter
 from functools import partial
 
 import numpy as np
@@ -33,7 +32,7 @@ def otsu(image, spacing, sigma, distance):
 # The loader, our options, and the baseline's sigma and distance.
 SETS = {
     "dsb2018-nuclei": ({}, 1, 6),
-    "monuseg-he-nuclei": ({"look_for": "dark_objects"}, 2, 7),
+    "monuseg-he-nuclei": ({}, 2, 7),
     "gonuclear-3d-nuclei": ({}, 2.5, 9),
     "nessys-3d-blastocyst": ({}, 1, 5),
 }
@@ -59,23 +58,10 @@ def nuclei(data, limit):
     harness.print_table(["", "F1", "F1, held-out half", "Otsu's F1", "ms", "Otsu's ms"], rows)
 
 
-def choices(data, limit):
-    rows = []
-    for name, load in datasets.DATASETS.items():
-        chosen = Counter()
-        for each in load(data, limit=limit):
-            report = gestalt.Report()
-            gestalt.dbscan(each.image, spacing=each.spacing, report=report)
-            chosen[report.frames[0].look_for] += 1
-        rows.append([name, ", ".join(f"{count} {kind}" for kind, count in chosen.most_common())])
-    harness.print_table(["", 'What "auto" chose'], rows)
-
-
 def main():
     arguments = harness.parser(__doc__).parse_args()
     harness.print_machine("scikit-image")
     nuclei(arguments.data, arguments.limit)
-    choices(arguments.data, arguments.limit)
 
 
 if __name__ == "__main__":

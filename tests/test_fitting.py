@@ -11,11 +11,21 @@ import pytest
 from scipy.io import savemat
 
 import napari_gestalt as gestalt
-from benchmarks.fitting import numbers, objects
-from benchmarks.fitting.blob_scenes import blob_scene
+from benchmarks.fitting import (
+    fields,
+    keypoints,
+    kinds,
+    networks,
+    nuclei,
+    numbers,
+    objects,
+    renderings,
+)
 from benchmarks.fitting.search import local_search
 from benchmarks.tissue import tissue
 from napari_gestalt.algorithms.merging.log_linear import log_product
+from napari_gestalt.algorithms.merging.network import chances_of, predict
+from napari_gestalt.algorithms.merging.weights import arrays
 
 MODELS = sorted(path.stem for path in numbers.FOLDER.glob("*.toml"))
 
@@ -33,13 +43,19 @@ def as_bytes(image):
 def data(tmp_path_factory):
     folder = tmp_path_factory.mktemp("data")
     for seed in range(2):
-        _, image, (truth,), _ = blob_scene(50 + seed, width=96)
+        truth = fields.scatter(random := np.random.default_rng(seed), (96, 96), 16, 0.6)[0]
+        image = fields.photograph(random, 1.0 * (truth > 0), 16, 200).astype(float)
+        stained = renderings.as_stain(random, image).astype(float)
         walls, cells = tissue(seed, (72, 72), diameter=24)
         for name, pixels, labels in [
             ("dsb2018-nuclei", image, truth),
-            ("monuseg-he-nuclei", -image, truth),
+            ("monuseg-he-nuclei", stained, truth),
             ("gonuclear-3d-nuclei", np.stack([image] * 6), np.stack([truth] * 6)),
-            ("glas-he-glands", image, truth),
+            ("glas-he-glands", stained, truth),
+            ("ccdb6843-cells", np.stack([image] * 2), truth),
+            ("usiigaci-phase", np.gradient(image)[0], truth),
+            ("bbbc010-worms", np.gradient(image)[1], truth),
+            ("yeast-phase-movie", np.stack([np.gradient(image)[0]] * 2), truth),
             ("isbi2012-em", -walls.astype(float), cells),
         ]:
             save(folder / name / "images" / f"{seed}.tif", as_bytes(pixels))
@@ -72,11 +88,10 @@ def test_the_source_names_every_number():
 
 
 def test_swapped_numbers_hold_only_within_the_block():
-    y, x = np.mgrid[:60, :90]
-    touching = (np.hypot(y - 30, x - 35) < 11) | (np.hypot(y - 30, x - 55) < 11)
-    with numbers.using({("objects", "intercepts", table): -50.0 for table in ("apart", "necked")}):
-        assert gestalt.dbscan(touching).max() == 1
-    assert gestalt.dbscan(touching).max() == 2
+    disc = np.hypot(*np.mgrid[-30:30, -30:30]) < 11
+    with numbers.using({("foreground", "", "least_contrast"): 50.0}):
+        assert gestalt.dbscan(disc).max() == 0
+    assert gestalt.dbscan(disc).max() == 1
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -105,10 +120,39 @@ def test_each_script_fits_every_number_of_its_model(model, data, capsys):
     assert numbers.current(model) == shipped
 
 
-def test_regression_alone_learns_what_objects_are():
-    cases = [objects.Case.of(blob_scene(seed, seed > 3, 128)) for seed in range(6)]
-    found = objects.fit(cases, 0)
-    assert found["objects", "apart", "valley along the border"] > 0
-    assert found["objects", "necked", "non-ellipticity of the union"] > 0
-    with numbers.using(found):
-        assert objects.scores([(blob_scene(9, width=128), "bright_objects")])["F1"] > 0.9
+@pytest.fixture
+def shipped_again():
+    yield
+    arrays.cache_clear()
+
+
+@pytest.mark.usefixtures("shipped_again")
+def test_a_perceptron_is_read_back_as_it_was_fitted():
+    terms = np.random.default_rng(0).normal(5, 2, (3000, 2))
+    answers = (terms[:, 0] > 5) ^ (terms[:, 1] > 5)
+    layers = networks.perceptron(terms, answers, np.ones(3000), (16,), 60)
+    networks.use("real", networks.plain("", ("a", "b"), terms, layers))
+    assert np.mean((predict("real", ("b", "a"), terms[:, ::-1])[:, 0] > 0) == answers) > 0.93
+
+
+@pytest.mark.usefixtures("shipped_again")
+def test_a_classifier_is_read_back_as_it_was_fitted():
+    values = np.random.default_rng(0).uniform(0, 3, (600, 2))
+    networks.use(
+        "kinds", kinds.regression([({"a": a, "b": b}, "xyz"[int(a)]) for a, b in values], 10)
+    )
+    assert chances_of("kinds", {"b": 0.1, "a": 1.5})["y"] > 0.8
+
+
+@pytest.mark.usefixtures("shipped_again")
+def test_networks_that_are_fitted_from_scratch_find_objects(data):
+    sources = nuclei.sources(data, 0, 12)
+    networks.use("keypoints", keypoints.fit(sources, 30))
+    assert objects.fit(sources, 30).keys() == {"apart", "real"}
+    assert objects.scores(nuclei.sources(data, 1, 2)["DSB 2018"])["F1"] > 0.7
+
+
+def test_the_classifiers_get_examples_of_every_class(data):
+    for model, rows in kinds.rows_of(data, 0, 2).items():
+        assert {name for _, name in rows} == set(arrays(model)["classes"])
+        assert all(terms.keys() == arrays(model)["terms"].keys() for terms, _ in rows)

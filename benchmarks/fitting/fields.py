@@ -1,4 +1,4 @@
-"""Generated fields of nuclei with known labels, and real ones as other microscopes would show them."""
+"""Generated fields of nuclei with known labels, and real ones as other microscopes show them."""
 
 import io
 
@@ -34,20 +34,25 @@ def scatter(random, shape, size, cover):
         colonies = places[: 1 + wanted // 8]
         places = colonies[random.integers(len(colonies), size=len(places))]
         places = places + random.normal(0, 1.1 * size, places.shape)
-    is_free, gap = np.ones(len(places), bool), random.uniform(0.8, 1.15) * size
+    is_free, gap = np.ones(len(places), bool), random.uniform(0.82, 1.2) * size
     for first, second in sorted(spatial.KDTree(places).query_pairs(gap)):
         is_free[second] &= not is_free[first]
     labels, distance = np.zeros(shape, np.int32), np.full(shape, 9.0, np.float32)
-    stretch = random.uniform(0.03, 0.3)
+    stretch = random.choice([random.uniform(0, 0.3), 0.55], p=[0.93, 0.07])
+    corners = random.choice([2, 4, 12], p=[0.93, 0.04, 0.03])  # A higher norm gives a square.
+    ragged = np.exp(random.choice([0, 0.05, 0.14]) * grain(random, shape, max(size / 6, 1)))
+    small_share = random.choice([0, 0.15], p=[0.8, 0.2]) * (size > 20)
     for label, place in enumerate(places[is_free][:wanted], 1):
         radii = np.exp(random.normal(0, stretch, ndim))
         radii *= size / 2 * np.exp(random.normal(0, spread)) / radii.prod() ** (1 / ndim)
-        low, high = (np.clip(place + s * (radii.max() + 2), 0, shape).astype(int) for s in (-1, 1))
+        radii *= random.uniform(0.2, 0.6) if random.random() < small_share else 1
+        low, high = (
+            np.clip(place + s * (1.4 * radii.max() + 2), 0, shape).astype(int) for s in (-1, 1)
+        )
         box = tuple(map(slice, low, high))
         offsets = np.moveaxis(np.mgrid[box], 0, -1) - place
-        own = np.linalg.norm(
-            offsets @ np.linalg.qr(random.normal(size=(ndim, ndim)))[0] / radii, axis=-1
-        )
+        turn = np.linalg.qr(random.normal(size=(ndim, ndim)))[0]
+        own = np.linalg.norm(offsets @ turn / radii, corners, axis=-1) * ragged[box]
         labels[box][(own < 1) & (own < distance[box])] = label
         np.minimum(distance[box], own, out=distance[box])
     return labels, distance
@@ -59,8 +64,25 @@ def nuclei(random, size=None, shape=None, cover=None):
     shape = shape or (int(np.clip(size * random.uniform(3, 14), 128, 420)),) * 2
     cover = cover or random.choice([log_uniform(random, 0.01, 0.5), 1.2], p=[0.85, 0.15])
     labels, distance = scatter(random, shape, size, cover)
+    body = 0
+    if size < 22 and cover > 0.08 and random.random() < 0.3:  # An embryo, a spheroid or a colony.
+        middle = np.subtract(np.moveaxis(np.indices(shape), 0, -1), np.divide(shape, 2))
+        radii = np.multiply(shape, random.uniform(0.2, 0.45, len(shape)))
+        body = np.linalg.norm(middle / radii, axis=-1)
+        hollow = random.choice([0, 0.75])
+        centres = np.bincount(labels.ravel(), body.ravel()) / np.maximum(
+            np.bincount(labels.ravel()), 1
+        )
+        labels *= ((centres > hollow) & (centres < 0.95))[labels]
+        body = (body < 1) * random.uniform(0.2, 0.8)
     inside = labels > 0
+    if random.random() < 0.12:  # Drawn, or evenly bright: only their necks part them.
+        light = ndimage.gaussian_filter(inside * 1.0, random.choice([0, 0.7, 1.2]))
+        return light + random.normal(0, random.choice([0, 0.02, 0.2]), shape), labels
     levels = np.exp(random.normal(0, random.uniform(0.05, 0.5), labels.max() + 1))
+    surroundings = _surroundings(random, inside, size) * (not np.any(body))
+    if not np.any(surroundings):
+        levels[random.random(len(levels)) < random.uniform(0, 0.3)] /= log_uniform(random, 3, 50)
     light = (
         inside * levels[labels] * np.clip(1 - distance**2, 0.02, 1) ** random.choice([0, 0.15, 0.5])
     )
@@ -79,7 +101,10 @@ def nuclei(random, size=None, shape=None, cover=None):
             (inside & (ndimage.grey_dilation(labels, 3) != ndimage.grey_erosion(labels, 3))) * 1.0,
             size / 40,
         )
-    light = light + _surroundings(random, inside, size) * ~inside
+    light = np.maximum(light, surroundings * np.where(inside, 0.8, 1)) + body
+    if size > 14 and random.random() < 0.3:  # Dust.
+        specks = grain(random, shape, random.uniform(0.7, 1.5)) > random.uniform(3, 3.8)
+        light += log_uniform(random, 0.1, 1) * specks
     if random.random() < 0.3:
         light = with_mitoses(random, light, labels)
     light = ndimage.gaussian_filter(light, max(size * random.uniform(0.01, 0.07), 0.6))
@@ -97,7 +122,10 @@ def _surroundings(random, inside, size):
     if kind == "glass":
         return 0
     if kind == "haze":
-        return random.uniform(0.1, 0.6) * near
+        mottle = random.choice([0, 0.02, 0.05]) * (
+            3 + grain(random, shape, size * log_uniform(random, 0.04, 0.5))
+        )
+        return random.uniform(0, 0.6) * near + mottle
     if kind == "cytoplasm":
         return random.uniform(0.05, 0.3) * (
             near * np.exp(0.5 * grain(random, shape, size / 3)) > 0.06
@@ -139,11 +167,18 @@ def with_debris(random, light, labels, size, gain=None):
 
 
 def photograph(random, light, size, photons=None):
-    """`light`, where an object is about 1, with uneven lighting, a camera's noise and a file's loss."""
+    """`light`, in which an object is about 1, with uneven lighting, noise and a file's loss."""
     shape = light.shape
+    if photons is None and size > 14 and light.ndim == 2 and random.random() < 0.12:
+        return counted(random, light, size)
     light = light + log_uniform(random, 0.02, 1.5) * np.exp(
         random.uniform(0, 0.12) * grain(random, shape, max(shape) / 4)
     )
+    if random.random() < 0.2:  # Vignetting, which can far outshine the objects.
+        places = np.indices(shape[-2:]) / max(shape) - random.uniform(0.3, 0.7, (2, 1, 1))
+        light = light + log_uniform(random, 0.1, 4) * np.exp(
+            -random.uniform(1.5, 6) * (places**2).sum(axis=0)
+        )
     photons = photons or log_uniform(random, max(1500 / size**2, 4), 3000)
     image = random.poisson(photons * light) + random.normal(0, random.uniform(0, 2), shape)
     if random.random() < 0.3:  # Resampled or binned, so that the noise is no longer white.
@@ -156,6 +191,33 @@ def photograph(random, light, size, photons=None):
     return (
         jpeg(image, random.integers(70, 96)) if image.ndim == 2 and random.random() < 0.2 else image
     )
+
+
+def counted(random, light, size, least=2):
+    """Single photons on black, as a photomultiplier gives them, often enlarged afterwards."""
+    zoom = random.choice([1, 2, 2, 3])
+    rate = log_uniform(random, 0.005, 0.4) + light[::zoom, ::zoom] * max(
+        log_uniform(random, least, 15 * least), 900 * zoom**2 / size**2
+    )
+    counts = random.poisson(rate)
+    image = random.gamma(counts * 3 + 1e-9, random.uniform(0.5, 3))
+    image = ndimage.zoom(image, zoom, order=random.integers(2), grid_mode=True, mode="nearest")
+    return np.rint(image[: len(light), : light.shape[1]]).astype(np.float32)
+
+
+def spots(random):
+    """From one to hundreds of diffraction-limited spots."""
+    shape, sigma = (int(random.choice([128, 256, 400])),) * 2, random.uniform(1, 2)
+    light, count = np.zeros(shape), int(log_uniform(random, 1, 200))
+    places = tuple(random.integers(shape[0], size=(2, count)))
+    light[places] = np.exp(random.normal(0, 0.3, count)) * 2 * np.pi * sigma**2
+    distances, nearest = spatial.KDTree(np.transpose(places)).query(
+        np.dstack(np.indices(shape)), distance_upper_bound=1.7 * sigma
+    )
+    image = photograph(
+        random, ndimage.gaussian_filter(light, sigma), 4, log_uniform(random, 60, 2000)
+    )
+    return image, ((nearest + 1) * np.isfinite(distances)).astype(np.int32)
 
 
 def empty(random):
@@ -172,7 +234,8 @@ def empty(random):
         light += 0.5 * np.exp(
             -np.hypot(*(np.indices(shape) - beyond[:, None, None])) / random.uniform(5, 25)
         )
-    return photograph(random, light, 20), np.zeros(shape, np.int32)
+    expose = counted if random.random() < 0.2 else photograph
+    return expose(random, light, 40), np.zeros(shape, np.int32)
 
 
 def jpeg(image, quality):

@@ -1,76 +1,65 @@
-"""Fit `objects.toml` to object F1, on the even-numbered nuclei images and generated scenes.
+"""Fit `apart.json` and `real.json` from scratch: which fragments merge, and which are objects.
 
-The three tables are logistic regressions, from scratch. A local search then starts from their
-result and tunes it to F1. The shipped numbers serve only to settle each image's object size.
-
-To add a term, yield it from `ObjectOdds` and give it a power of 0.0 in the file. To add data,
-add to `samples`, or hand `fit` your own cases.
+Each is a perceptron. The first learns from the merges that the truth would make, and then from
+its own too, since it meets regions that the truth never makes. Fit `keypoints` first.
 """
 
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 import napari_gestalt as gestalt
 from napari_gestalt.algorithms.merging.rounds import merge_in_rounds
-from napari_gestalt.algorithms.objects.blobs import ObjectOdds
+from napari_gestalt.algorithms.objects.blobs import (
+    EDGE_TERMS,
+    REGION_TERMS,
+    ObjectOdds,
+    prepare_objects,
+)
+from napari_gestalt.algorithms.objects.census import take_census
+from napari_gestalt.algorithms.pixels.statistics import FrameStatistics
 from napari_gestalt.algorithms.regions.region_graph import RegionGraph
 
-from .. import datasets
-from .blob_scenes import blob_scene
-from .numbers import using
-from .search import arguments, halves, local_search, oversegmented, report, rounded
+from .. import datasets, harness
+from . import networks, nuclei
+from .fields import true_size
+from .keypoints import NOTE
+from .search import arguments
 
-SETS = {
-    "dsb2018-nuclei": "bright_objects",
-    "monuseg-he-nuclei": "dark_objects",
-    "gonuclear-3d-nuclei": "bright_objects",
-}
-_SCENES = 16
-_INVERSE_PENALTY = 10.0
+# How many times each real image is used, each time at a slightly different size.
+_REPEATS = {"DSB 2018": 8, "Go-Nuclear": 4}
+_EDGES_EACH = 120
+_EVEN_F1 = 0.3  # Keeping a region raises F1 from these log odds below even.
 
 
 class Case(NamedTuple):
     """An image's fragments, which are found once.
 
     The graph's histograms count each fragment's pixels in each true object, with the background
-    first. They add up under merging, so that neither training nor scoring needs the pixels.
+    first. They add up under merging, so that training needs no pixels.
     """
 
     graph: RegionGraph
     odds: ObjectOdds
     true_sizes: np.ndarray
-    is_even: bool
-    weight: float
 
     @classmethod
-    def of(cls, sample, look_for="bright_objects", weight=1.0):
-        """The case of `sample`, or None if it has no foreground."""
-        merging = oversegmented(sample, look_for)
-        if not len(merging.graph):
-            return None
-        values = np.union1d(sample.truths[0], [0])
-        truth = np.searchsorted(values, sample.truths[0].ravel())
+    def of(cls, random, sample):
+        frame, truth = nuclei.signal_of(sample), sample.truths[0]
+        size = take_census(frame).bright.size
+        if not 0.6 < size / (true := true_size(truth, frame.pixel_volume)) < 1.6:
+            size = true
+        size = max(size * float(np.exp(random.normal(0, 0.12))), 2.5)
+        known = FrameStatistics(contrast=take_census(frame, size).bright.height)
+        merging = prepare_objects(frame, size, known)
+        values = np.union1d(truth, [0])
         shape = len(merging.graph) + 1, 1, len(values)
-        cells = merging.leaves.ravel().astype(np.int64) * len(values) + truth
+        cells = merging.leaves.ravel().astype(np.int64) * len(values)
+        cells += np.searchsorted(values, truth.ravel())
         overlaps = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
         graph = replace(merging.graph, histograms=overlaps[1:].astype(np.float32))
-        is_even = sample.name.startswith("even")
-        return cls(graph, merging.distance, overlaps.sum(axis=0)[0], is_even, weight)
-
-    def matches(self, regions):
-        """Which regions have an intersection over union above 0.5 with a true object."""
-        shared = regions.histograms[:, 0, 1:]
-        return (3 * shared > regions.sizes[:, None] + self.true_sizes[1:]).any(axis=1)
-
-    def f1(self):
-        regions = merge_in_rounds(self.graph, self.odds, 1.0)[3]
-        is_kept = self.odds.are_objects(regions) > 0
-        count = is_kept.sum() + len(self.true_sizes) - 1
-        return 2 * self.matches(regions)[is_kept].sum() / count if count else 1.0
+        return cls(graph, merging.distance, overlaps.sum(axis=0)[0])
 
 
 def _are_apart(graph):
@@ -89,98 +78,99 @@ def _by_truth(graph):
     return np.where(_are_apart(graph)[0], 2, (smaller / graph.sizes.sum()) ** 0.1)
 
 
-def _examples(case, distance):
-    """(table, terms, answers, weights) for the edges met while merging, and the regions left."""
+def _edges(random, case, distance):
+    """Terms, answers and weights of some of the edges that are met while merging."""
     met = {}
 
     def recording(graph):
         met[len(graph)] = graph
         return distance(graph)
 
-    regions = merge_in_rounds(case.graph, recording, 1.0)[3]
-    # Crowded images must not drown the rest.
-    per_object = case.weight / np.sqrt(len(case.true_sizes))
+    merge_in_rounds(case.graph, recording, 1.0)
+    total = sum(_are_apart(graph)[1].sum() for graph in met.values())
     for graph in met.values():
         answers, is_known = _are_apart(graph)
-        apart, necked = case.odds.edge_terms(graph)
         # A wrong decision about a sliver costs little.
-        shares = graph.sizes[graph.edges].min(axis=1) / np.median(case.true_sizes)
-        weights = is_known * np.minimum(4 * shares, 1) * per_object / len(met)
-        yield (
-            ("necked", necked, answers, weights)
-            if case.is_even
-            else ("apart", apart, answers, weights)
-        )
-    weights = np.full(len(regions), per_object)
-    yield "real", case.odds.region_terms(regions), case.matches(regions), weights
+        shares = graph.sizes[graph.edges].min(axis=1) / np.median(case.true_sizes[1:])
+        chances = np.minimum(5 * shares + 0.1, 1) * min(2 * _EDGES_EACH / max(total, 1), 0.6)
+        kept = is_known & (random.random(len(answers)) < chances)
+        yield case.odds.edge_terms(graph)[kept], answers[kept], np.ones(kept.sum())
 
 
-def _regressions(examples):
-    numbers = {}
-    for table in ("apart", "necked", "real"):
-        _, terms, answers, weights = zip(*(e for e in examples if e[0] == table), strict=True)
-        logs = np.log(np.hstack([list(each.values()) for each in terms])).T
-        model = LogisticRegression(C=_INVERSE_PENALTY, solver="newton-cholesky")
-        model.fit(logs, np.concatenate(answers), np.concatenate(weights))
-        numbers["objects", "intercepts", table] = rounded(model.intercept_[0])
-        for name, power in zip(terms[0], model.coef_[0], strict=True):
-            numbers["objects", table, name] = rounded(power)
-    return numbers
+def _regions(random, case):
+    """Terms, answers and weights of some of the regions that merging leaves."""
+    regions = merge_in_rounds(case.graph, case.odds, 1.0)[3]
+    shared, sizes = regions.histograms[:, 0, 1:], regions.sizes
+    is_match = (3 * shared > sizes[:, None] + case.true_sizes[1:]).any(axis=1)
+    # A clump or a half of an object is a fault of the merging, and a user would not have it gone.
+    is_near = (shared.sum(axis=1) > 0.6 * sizes) & (sizes > 0.35 * np.median(case.true_sizes[1:]))
+    chances = np.ones(len(sizes))
+    for own in (is_match, ~is_match):
+        chances[own] = min(100 / max(own.sum(), 1), 1)
+    kept = random.random(len(sizes)) < chances
+    weights = np.where(is_near & ~is_match, 0.3, 1) * np.minimum(chances**-0.5, 3)
+    return case.odds.region_terms(regions)[kept], (is_match | is_near)[kept], weights[kept]
 
 
-def fit(cases, trials):
-    """The numbers of `objects.toml` for `cases`, of which some must be evenly bright."""
-    examples = [each for case in cases for each in _examples(case, _by_truth)]
-    # A model meets regions that the truth never makes, so it then learns from its own merges too.
-    with using(_regressions(examples)):
-        examples += [each for case in cases for each in _examples(case, case.odds)]
-    numbers = _regressions(examples)
-
-    def score():
-        return np.average([case.f1() for case in cases], weights=[case.weight for case in cases])
-
-    intercepts = {key: 1.0 for key in numbers if key[1] == "intercepts"}
-    numbers = local_search(numbers, score, trials // 4, intercepts)
-    steps = {key: 0.1 + 0.1 * abs(value) for key, value in numbers.items()}
-    return local_search(numbers, score, trials - trials // 4, steps)
+def _fitted(names, rows, hidden, epochs, shift=0.0):
+    terms, answers, weights = map(np.concatenate, zip(*rows, strict=True))
+    layers = networks.perceptron(terms, answers, weights, hidden, epochs, 0.03)
+    layers[-1][-1] += shift
+    return networks.plain(NOTE, names, terms, layers)
 
 
-def samples(data, limit):
-    """Each source's samples, with what to look for, in a fitting and a held-out part."""
-    sources = {name: datasets.DATASETS[name](data, limit=limit) for name in SETS}
-    seeds = range(max(limit or _SCENES, 4))
-    sources["scenes"] = map(blob_scene, seeds)
-    sources["even scenes"] = map(partial(blob_scene, is_even=True), seeds)
-    return {
-        f"{name}, {part}": [(each, SETS.get(name, "bright_objects")) for each in half]
-        for name, source in sources.items()
-        for part, half in halves(source).items()
-    }
+def fit(sources, epochs):
+    """Both models by name, which this process then uses."""
+    random = np.random.default_rng(0)
+    cases = [
+        case
+        for name, samples in sources.items()
+        for each in samples * _REPEATS.get(name, 1)
+        if each.truths[0].any() and len((case := Case.of(random, each)).graph)
+    ]
+    rows = [row for case in cases for row in _edges(random, case, _by_truth)]
+    networks.use("apart", _fitted(EDGE_TERMS, rows, (32, 16), epochs // 3))
+    rows += [row for case in cases for row in _edges(random, case, case.odds)]
+    networks.use("apart", apart := _fitted(EDGE_TERMS, rows, (32, 16), epochs))
+    rows = [_regions(random, case) for case in cases]
+    networks.use("real", real := _fitted(REGION_TERMS, rows, (24, 16), epochs, _EVEN_F1))
+    return {"apart": apart, "real": real}
 
 
-def fitting_part(parts):
-    return [pair for name, pairs in parts.items() if name.endswith("fitting") for pair in pairs]
-
-
-def scores(pairs):
+def scores(samples):
     results = (
-        (gestalt.dbscan(each.image, look_for=look_for, spacing=each.spacing), each.truths)
-        for each, look_for in pairs
+        (
+            gestalt.dbscan(
+                each.image,
+                look_for="dark_objects"
+                if each.image.ndim > each.truths[0].ndim
+                else "bright_objects",
+                spacing=each.spacing,
+            ),
+            each.truths,
+        )
+        for each in samples
     )
     return {"F1": np.mean([gestalt.metrics.object_f1(*each) for each in results])}
 
 
+def parts(data, limit):
+    """The samples to score, by the name of their source and part."""
+    held_out = {f"{name}, held out": it for name, it in nuclei.sources(data, 1, limit).items()}
+    return {
+        **{f"{name}, fitting": nuclei.sources(data, 0, limit)[name] for name in _REPEATS},
+        **{name: samples for name, samples in held_out.items() if not name.startswith("empty")},
+        "MoNuSeg, held out": list(datasets.monuseg_he_nuclei(data, limit)),
+    }
+
+
 def main(argv=None):
-    options = arguments(__doc__, 120, argv)
-    parts = samples(options.data, options.limit)
-    cases = [
-        case
-        for name, pairs in parts.items()
-        for pair in pairs
-        # A source counts by the root of its images, so that a small one is not ignored.
-        if name.endswith("fitting") and (case := Case.of(*pair, weight=4 / len(pairs) ** 0.5))
-    ]
-    return report(fit(cases, options.trials), scores, parts, options.write)
+    options = arguments(__doc__, 24, argv)
+    fitted = fit(nuclei.sources(options.data, 0, options.limit), options.trials)
+    rows = [[name, scores(it)["F1"]] for name, it in parts(options.data, options.limit).items()]
+    harness.print_table(["part", "F1, refitted"], rows)
+    for model in fitted if options.write else ():
+        networks.write(model, fitted[model])
 
 
 if __name__ == "__main__":

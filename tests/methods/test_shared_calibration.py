@@ -1,10 +1,10 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import ndimage
 from synthetic import same_partition, spots
 
 from napari_gestalt import Calibration, Report, calibrate, dbscan, hierarchy
@@ -82,8 +82,9 @@ def test_a_calibration_written_by_hand_is_used():
 
 
 def test_the_report_says_when_no_kind_fits():
-    unknown = replace(calibrate([spots()]), is_known=False)
-    dbscan(spots(), calibration=unknown, report=(report := Report()))
+    shaded = ndimage.sobel(ndimage.gaussian_filter(1.0 * (spots() > spots().mean()), 1.5))
+    noise = np.random.default_rng(0).normal(0, 0.05, shaded.shape)
+    dbscan(shaded + noise, report=(report := Report()))  # As in DIC.
     assert report.frames[0].is_known is False
     assert report.remarks[0].startswith(NO_KIND)
 

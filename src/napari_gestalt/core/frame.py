@@ -39,6 +39,11 @@ class Tiles(Protocol):
         """For each region that was last gathered, its pixels on the image's border."""
 
 
+def all_specimen() -> tuple[None, None]:
+    """The `Frame.find_specimen` of a frame with no faults."""
+    return None, None
+
+
 @dataclass(frozen=True)
 class Frame:
     """One time point, on a standard intensity scale. A 2D image is a volume of one plane.
@@ -50,11 +55,8 @@ class Frame:
         range is 0 to 100. Finite everywhere, also outside the mask.
     inside : (Z, Y, X) bool or None
         The pixels to segment; None for all.
-    specimen : (Z, Y, X) bool or None
-        The pixels that count toward statistics and may hold objects: not margins, missing tiles,
-        bare glass or burnt-in marks. None for all of `inside`.
-    marks : (Z, Y, X) bool or None
-        Those outside `specimen` that only hide a little of it: bad lines, scale bars and text.
+    find_specimen : callable
+        Gives `specimen` and `marks`. Many runs need neither, so they are found on first use.
     spacing : (3,) float64
         The distance between pixels, where the finest axis has 1. Lengths in the algorithms
         are in this unit, so that the user's unit cannot change a result.
@@ -95,14 +97,26 @@ class Frame:
     rgb: Bytes | None = None
     channel_count: int = 1
     superpixels: Ints | None = None
-    specimen: Bools | None = None
-    marks: Bools | None = None
+    find_specimen: Callable[[], tuple[Bools | None, Bools | None]] = all_specimen
     index: int = 0
     origin: tuple[int, int, int] = (0, 0, 0)
     full_shape: tuple[int, int, int] | None = None
     survey: "Frame | None" = None
     tiles: Tiles | None = None
     tiled_count: int | None = None
+
+    @property
+    def specimen(self) -> Bools | None:
+        """The pixels that count toward statistics, or None for all of `inside`.
+
+        Margins, missing tiles, bare glass and `marks` do not count.
+        """
+        return self.find_specimen()[0]
+
+    @property
+    def marks(self) -> Bools | None:
+        """The pixels that hide only a little of the specimen: bad lines, scale bars and text."""
+        return self.find_specimen()[1]
 
     @property
     def shape(self) -> tuple[int, int, int]:

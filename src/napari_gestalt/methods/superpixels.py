@@ -94,6 +94,4 @@ def superpixels(
 
         return gather(frame, stage, REACH * step + 3 * smoothing, strides, UNMEASURED)[0]
 
-    stack = Stack.of(image, axes, spacing, mask, per_plane)
-    stack.marks_specimen = False
-    return stack.segment(recipe, report)
+    return Stack.of(image, axes, spacing, mask, per_plane).segment(recipe, report)

@@ -21,15 +21,15 @@ def merge_frame(
     sensitivity: float = 0.0,
 ) -> Agglomeration:
     """Merge `frame` up to its default Eps, and fill `findings` for that level."""
-    calibration, choice, merged = calibrate(frame.survey or frame, asked, shared)
+    calibration, choice = calibrate(frame.survey or frame, asked, shared)
     kind, size = calibration.look_for, calibration.size and frame.length(calibration.size)
     if kind == "regions":
         merged = agglomerate(oversegment_regions(frame, size, superpixel_count, least_count))
     elif choice is None:
         merged = agglomerate(undivided(frame, int(kind.endswith("membranes")), 1.0, size))
-    elif merged is None or frame.survey is not None:
-        known = merged.merging.statistics if merged else None
-        merged = agglomerate(oversegment_signal(_signal(frame, kind, choice), kind, size, known))
+    else:
+        one = _signal(frame, kind, choice)
+        merged = agglomerate(oversegment_signal(one, kind, size, choice.statistics))
     if sensitivity:
         merged = merged.candidates.kept(-sensitivity)
 

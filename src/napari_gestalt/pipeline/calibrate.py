@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
-from ..algorithms.merging.rounds import Agglomeration, agglomerate
+from ..algorithms.merging.rounds import Agglomeration
 from ..algorithms.objects.image_kind import ChannelChoice, Kind, choose_channel, guess_kind
 from ..algorithms.objects.membranes import is_space
 from ..algorithms.pixels.channels import Channels
@@ -14,11 +14,13 @@ from ..algorithms.pixels.normalize import Scaling
 from ..algorithms.regions.shapes import typical_diameter
 from ..core.frame import Frame
 from ..core.progress import checkpoint
-from .oversegment import oversegment_signal
 
 LookFor = Literal["auto", Kind]
 
-_SIZE_TOLERANCE = 1.4
+_LEAST_CHANCE, _SURE = 0.01, 0.9
+_LEAST_SUPPORT = 0.4
+# How far the log of a frame's size may be from the shared one, and how much more with one object.
+_SIZE_TOLERANCE, _SIZE_DOUBT = 0.25, 0.5
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,7 @@ class Calibration:
     size : float or None
         Its typical diameter, in the unit of the spacing.
     first_size : float or None
-        The size of the blobs from which `size` was refined. A frame whose blobs are of quite
-        another size does not fit this calibration, and gets its own.
+        The size of the blobs that were seen, also where `size` was given. None if there were none.
     scaling : Scaling or None
         The intensity scale of the image's channels.
     confidence : float or None
@@ -76,48 +77,50 @@ class Calibration:
         return None
 
 
-class Calibrated(NamedTuple):
-    """A frame's `calibration`, and the work that it took, so that none is done twice.
+def calibrate(
+    frame: Frame, asked: Calibration, shared: Calibration | None = None
+) -> tuple[Calibration, ChannelChoice | None]:
+    """Keep the `shared` calibration if `frame` fits it, and else fill in what was `asked`.
 
-    `choice` is None where no channel shows anything, and for regions, which use all channels.
+    The channel that was chosen comes with it: None if no channel shows anything, and for regions.
     """
-
-    calibration: Calibration
-    choice: ChannelChoice | None = None
-    merged: Agglomeration | None = None
-
-
-def calibrate(frame: Frame, asked: Calibration, shared: Calibration | None = None) -> Calibrated:
-    """Keep the `shared` calibration if `frame` fits it, and else fill in what was `asked`."""
     checkpoint("Looking at the image")
     _check(frame, asked)
     kind, size = asked.look_for, asked.size and frame.length(asked.size)
     if frame.superpixels is not None:
-        return Calibrated(replace(asked, look_for="regions"))
-    if shared is not None and shared.look_for == "regions":
-        return Calibrated(shared)
+        return replace(asked, look_for="regions"), None
+    is_regions = shared is not None and shared.look_for == "regions"
     if shared is not None and shared.first_size and shared.look_for != "auto":
-        kind = shared.look_for
-        choice = choose_channel(frame, kind, shared.channels, size)
-        if not (choice and shared.size) or _alike(
-            choice.blobs.size * frame.unit, shared.first_size
-        ):
-            return Calibrated(shared, choice)
+        usual = shared.size and frame.length(shared.size)
+        choice = choose_channel(frame, shared.look_for, shared.channels, usual)
+        if choice is None or _fits(frame, choice, asked, shared):
+            return shared, choice
+    found = asked
     if kind == "auto":
-        kind, choice = guess_kind(frame, asked.channels, size)
+        kind, choice, confidence, is_known = guess_kind(frame, asked.channels, size)
+        found = replace(asked, look_for=kind, confidence=round(confidence, 3), is_known=is_known)
+        is_regions &= kind == "regions" or choice is None or confidence < _SURE
     else:
         choice = None if kind == "regions" else choose_channel(frame, kind, asked.channels, size)
+    if shared is not None and is_regions:
+        return shared, None
     if choice is None:
-        return Calibrated(replace(asked, look_for=kind))
-    guess = choice.blobs.size
-    found = Calibration(kind, choice.channels, asked.size, guess * frame.unit)
-    if size or kind.endswith("membranes"):
-        return Calibrated(found, choice)
-    # The objects that a guess finds tell their size better than the guess did.
-    merged = agglomerate(oversegment_signal(choice.signal, kind, guess))
-    if merged.tree.leaf_count and not _alike(real := typical_size(frame, kind, merged), guess):
-        return Calibrated(replace(found, size=max(real, 2) * frame.unit), choice)
-    return Calibrated(replace(found, size=guess * frame.unit), choice, merged)
+        return found, None
+    seen = choice.blobs.size * frame.unit
+    size = asked.size or (None if kind.endswith("membranes") else seen)
+    return replace(found, channels=choice.channels, size=size, first_size=seen), choice
+
+
+def _fits(frame: Frame, choice: ChannelChoice, asked: Calibration, shared: Calibration) -> bool:
+    """Whether `frame` could be of the `shared` kind and size. A few objects tell little."""
+    if not shared.is_known and choice.chances["unknown"] > _LEAST_CHANCE:
+        return True  # The sizes that are found in an unknown kind mean little.
+    if asked.look_for == "auto" and choice.chances[shared.look_for] < _LEAST_CHANCE:
+        return False
+    if asked.size or not shared.size or choice.blobs.support > _LEAST_SUPPORT:
+        return True
+    tolerance = _SIZE_TOLERANCE + _SIZE_DOUBT / np.sqrt(max(choice.blobs.number, 0.3))
+    return bool(abs(np.log(choice.blobs.size * frame.unit / shared.size)) < tolerance)
 
 
 def typical_size(frame: Frame, kind: str, merged: Agglomeration) -> float:
@@ -135,7 +138,3 @@ def _check(frame: Frame, asked: Calibration) -> None:
         raise ValueError(f"channel is {channel}, but the last is {frame.channel_count - 1}.")
     if frame.superpixels is not None and asked.look_for not in ("auto", "regions"):
         raise ValueError(f'Given superpixels merge into "regions", and not "{asked.look_for}".')
-
-
-def _alike(one: float, other: float) -> bool:
-    return 1 / _SIZE_TOLERANCE < one / other < _SIZE_TOLERANCE

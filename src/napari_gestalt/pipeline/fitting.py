@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..core.frame import Frame
+from ..core.frame import Frame, all_specimen
 from ..core.progress import listening
 from .oversegment import is_constant
 from .report import Report
@@ -26,7 +26,7 @@ def within_specimen(frame: Frame) -> Frame:
     """The frame, masked to its specimen."""
     if frame.specimen is None:
         return frame
-    return replace(frame, inside=frame.specimen & frame.mask, specimen=None)
+    return replace(frame, inside=frame.specimen & frame.mask, find_specimen=all_specimen)
 
 
 def fit_on_frames(

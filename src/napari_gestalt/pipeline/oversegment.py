@@ -101,7 +101,7 @@ def oversegment_regions(
 
 
 def oversegment_signal(
-    frame: Frame, kind: str, size: float | None, known: FrameStatistics | None = None
+    frame: Frame, kind: str, size: float | None, known: FrameStatistics
 ) -> Merging:
     """Fragments of a one-channel `frame`, to merge into objects or into cells within membranes."""
     if kind.endswith("membranes"):

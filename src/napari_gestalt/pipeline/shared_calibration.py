@@ -40,13 +40,12 @@ def vote_of(
     """What most frames say, which is `shared` if they fit that. None if all are empty."""
 
     def vote(frame: Frame, _: Findings) -> Vote | None:
-        found, choice, *_rest = calibrate(frame.survey or frame, asked, shared)
+        found, choice = calibrate(frame.survey or frame, asked, shared)
         if found.look_for == "regions":
             return Vote(complete(frame, found), _FULL_WEIGHT)
         if choice is None:
             return None
-        count = choice.blobs._asdict().get("count", 1)
-        return Vote(found, min(max(count, 1), _FULL_WEIGHT))
+        return Vote(found, min(max(choice.blobs.number, 1), _FULL_WEIGHT))
 
     tell = report and report.on_progress
     stages = Report((lambda stage, _: tell(stage, 0.0)) if tell else None)

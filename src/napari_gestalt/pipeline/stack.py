@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from math import prod
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..algorithms.pixels.normalize import Scaling, fit_scaling, make_frame
-from ..algorithms.pixels.specimen import Faults, find_faults
+from ..algorithms.pixels.specimen import Faults, find_faults, with_specimen
 from ..algorithms.regions.components import label_pieces
 from ..core.arrays import Array, Bools, Ints
 from ..core.axes import Layout, load
@@ -36,8 +36,6 @@ class Stack:
     """A user's image, read one frame at a time with one intensity scale for all."""
 
     most_pixels = MOST_PIXELS
-    marks_specimen = True
-    """Whether frames get their `specimen`. The intensity scale heeds it either way."""
 
     def __init__(
         self,
@@ -60,7 +58,7 @@ class Stack:
         self.frame_count = self._times * self.layout.slabs
         self._loaded: dict[int, Pixels] = {}
         self._last_survey: tuple[object, Pixels] | None = None
-        self._last_faults: tuple[int, Faults] | None = None
+        self._last_faults: tuple[int, Callable[[], Faults]] | None = None
         if (pixels := prod(self.layout.shape_of("ZYX"))) > self.most_pixels:
             raise ValueError(
                 f"One frame has {pixels:,} pixels, over the limit of {self.most_pixels:,}: "
@@ -114,8 +112,7 @@ class Stack:
         channels, inside = self._read(time)
         inside = None if inside is None or inside[planes].all() else inside[planes]
         frame = make_frame(channels[:, planes], inside, scaling, self.spacing, self.unit)
-        if self.marks_specimen:
-            frame = self.faults(time).applied(frame, channels[:, planes])
+        frame = with_specimen(frame, channels[:, planes], self.faults(time))
         if self._superpixels is not None:
             frame = replace(frame, superpixels=_pieces(self._superpixels[time, planes], inside))
         if self._is_surveyed(self.frame_shape):
@@ -127,14 +124,14 @@ class Stack:
         time, planes = self.layout.locate(index)
         pixels = self._survey(time, planes.start or 0, self.frame_shape)
         frame = make_frame(*pixels, self.scaling, self.spacing, self.unit)
-        return self.faults(time).applied(frame, pixels[0])
+        return with_specimen(frame, pixels[0], self.faults(time))
 
-    def faults(self, time: int) -> Faults:
-        """What is not specimen at this time point."""
+    def faults(self, time: int) -> Callable[[], Faults]:
+        """The search, done at most once, for what is not specimen at this time point."""
         if self._last_faults is None or self._last_faults[0] != time:
             is_whole = not self._is_surveyed(self.layout.shape_of("ZYX"))
-            found = find_faults(*self._measured(time), "S" in self.layout.axes, is_whole)
-            self._last_faults = time, found
+            facts = *self._measured(time), "S" in self.layout.axes, is_whole
+            self._last_faults = time, cache(lambda: find_faults(*facts))
         return self._last_faults[1]
 
     @cached_property
@@ -143,7 +140,7 @@ class Stack:
         return fit_scaling(
             map(self._measured, range(self._times)),
             "S" in self.layout.axes,
-            lambda time: self.faults(time).specimen(*self._measured(time))[0],
+            lambda time: self.faults(time)().specimen(*self._measured(time))[0],
         )
 
     def _measured(self, time: int) -> Pixels:

@@ -11,10 +11,10 @@ import dask.array as da
 import numpy as np
 
 from ..algorithms.pixels.normalize import Scaling, make_frame
-from ..algorithms.pixels.specimen import Faults
+from ..algorithms.pixels.specimen import Faults, with_specimen
 from ..core.arrays import Array, Doubles, Ints
 from ..core.axes import Layout, load, rearrange
-from ..core.frame import Frame
+from ..core.frame import Frame, all_specimen
 from ..pipeline.report import Findings, Report
 from ..pipeline.schedule import each_frame
 from ..pipeline.stack import Recipe, Spacing, Stack, covers, finite
@@ -102,7 +102,7 @@ class _TiledStack(Stack):
     def frame(self, index: int) -> Frame:
         survey = self.surveyed(index)
         time, planes = self.layout.locate(index)
-        faults = self.faults(time)
+        faults = self.faults(time)()
         read = partial(_window, self.scaling, faults, self.spacing, self.unit, self.frame_shape)
         channels = self.layout.channels(self._lazy, time)[:, planes]
         tiles = DaskTiles(channels, self.spacing, read, self._scratch, self._window)
@@ -115,8 +115,7 @@ class _TiledStack(Stack):
             survey,
             values=np.broadcast_to(np.float32(0), (len(survey.values), *self.frame_shape)),
             inside=None,
-            specimen=None,
-            marks=None,
+            find_specimen=all_specimen,
             tiled_count=count,
             index=index,
             survey=survey,
@@ -134,4 +133,6 @@ def _window(
     origin: Any,
 ) -> Frame:
     frame = make_frame(channels, finite(channels, None), scaling, spacing, unit)
-    return faults.applied(replace(frame, origin=origin, full_shape=full_shape), channels)
+    return with_specimen(
+        replace(frame, origin=origin, full_shape=full_shape), channels, lambda: faults
+    )

@@ -14,7 +14,6 @@ from ...core.arrays import Array, Bools, Doubles, Ints
 from ...core.frame import Frame
 from ...core.kernels import kernel
 from ...core.progress import checkpoint
-from ..pixels.statistics import FrameStatistics
 from ..regions.components import components, relabel
 from ..regions.region_graph import RegionGraph
 from ..regions.tiling import one_region
@@ -32,8 +31,7 @@ class Merging(NamedTuple):
     """What to merge: the finest regions, their graph, its distance and where to stop.
 
     `size` is the typical diameter that the distance assumes, if it assumes one. `keep` gives
-    the log odds that each region at `eps` is real; the others become background. `statistics` are
-    those that the leaves were found with.
+    the log odds that each region at `eps` is real; the others become background.
     """
 
     leaves: Ints
@@ -42,7 +40,6 @@ class Merging(NamedTuple):
     eps: float
     size: float | None
     keep: Callable[[RegionGraph], Array] | None = None
-    statistics: FrameStatistics | None = None
 
 
 def undivided(frame: Frame, count: int, eps: float, size: float | None) -> Merging:

@@ -1,7 +1,7 @@
 """Bright objects: which pieces of the foreground belong together, and which are objects at all.
 
-Both questions are answered by a product of powers of terms that do not depend on the scale of
-length or brightness. The powers are in `merging/weights/objects.toml`.
+Small networks answer both questions, from terms that do not depend on the scale of length or of
+brightness. Their weights are in `merging/weights`.
 """
 
 from dataclasses import replace
@@ -9,10 +9,10 @@ from functools import partial
 
 import numpy as np
 
-from ...core.arrays import Doubles, Floats, Ints
+from ...core.arrays import Array, Doubles, Floats, Ints
 from ...core.frame import Frame
 from ...core.progress import checkpoint
-from ..merging.log_linear import log_product
+from ..merging.network import predict
 from ..merging.rounds import Merging
 from ..merging.weights import weights
 from ..pixels.derivatives import gradients, hessian_eigenvalues
@@ -23,24 +23,51 @@ from ..regions.basins import basins
 from ..regions.region_graph import RegionGraph, region_graph
 from ..regions.shapes import moments, shapes
 from ..regions.tiling import affordable, gather
-from .foreground import Foreground, find_foreground, grids
+from .foreground import Foreground, find_foreground, grids, outline_blur
 
-Terms = dict[str, Doubles]
-
-_LEAST_OVER_NOISE = 0.38  # An object stands at least six deviations above the noise.
-_PLAIN_LEVEL, _CRISP_SLOPE = 0.45, 0.6
 _REACH = 7.0  # In object diameters: the overlap that tiles need to agree on the background.
 _LEAST_REACH = 1.5  # Where memory is short: enough to see an object whole.
 _EVEN_ODDS = 1.0
+_UNSTAINED = {"size": 1.0, "apart": 0.0, "real": 0.0}
 _ROOT = 10  # Distances are this root of the odds, which keeps the rounds few.
 _HEIGHT_BLUR, _HEIGHT_PER_LEVEL = 0.05, 0.4
 # Columns of the graph's sums; the first four are also the columns of its `edge_sums`.
 _LEVEL, _VALLEY, _DEPTH, _SLOPE, _RIM, _RIM_LEVEL, _RIM_SLOPE, _EDGE = range(8)
 _MOMENTS = slice(8, None)
 
+_OWN_TERMS = (
+    "diameter",
+    "non-ellipticity",
+    "elongation",
+    "surface",
+    "depth",
+    "level",
+    "level over noise",
+    "slope at the rim",
+    "level at the rim",
+    "valleys inside",
+    "slope inside",
+    "share on the image's edge",
+    "share that touches others",
+)
+_IMAGE_TERMS = "size in pixels", "blur", "texture", "axes"
+REGION_TERMS = *_OWN_TERMS, *_IMAGE_TERMS
+EDGE_TERMS = (
+    *(f"{what} along the border" for what in ("level", "valley", "slope", "depth")),
+    "share of the smaller one's surface",
+    *(f"{what} of the union" for what in ("contact", "diameter", "non-ellipticity", "elongation")),
+    *(f"{which}: {what}" for which in ("smaller", "larger") for what in _OWN_TERMS),
+    *_IMAGE_TERMS,
+)
+_PLAIN, _PLAIN_ODDS = {"diameter": 0.7, "level": 0.6, "level over noise": 10}, 0.5
+_WIDEST_PLAIN = 2.5
+_PLAIN_COLUMNS = [REGION_TERMS.index(name) for name in _PLAIN]
 
-def prepare_objects(frame: Frame, size: float, known: FrameStatistics | None = None) -> Merging:
+
+def prepare_objects(frame: Frame, size: float, known: FrameStatistics) -> Merging:
     """Cut the foreground of a one-channel frame at every neck and dip, ready to merge."""
+    shifts = _UNSTAINED if known.has_eosin is None else weights("stain")
+    asked, size = size, size * shifts["size"]
     grid, wide = grids(frame, size)
     leaves, graph, known = gather(
         frame,
@@ -49,16 +76,17 @@ def prepare_objects(frame: Frame, size: float, known: FrameStatistics | None = N
         grid.factors * wide.factors,
         known,
     )
-    assert known.contrasts
-    odds = ObjectOdds(frame, size, known.contrasts[-1], known.noise or 0.0)
-    return Merging(leaves, graph, odds, _EVEN_ODDS, size, odds.are_objects, known)
+    assert known.contrast
+    odds = ObjectOdds(frame, graph, size, known.contrast, shifts)
+    return Merging(leaves, graph, odds, _EVEN_ODDS, asked, odds.are_objects)
 
 
 def _pieces(
     frame: Frame, known: FrameStatistics, size: float
 ) -> tuple[Ints, RegionGraph, FrameStatistics]:
     checkpoint("Finding the foreground")
-    found = find_foreground(frame, size, known.contrasts)
+    assert known.contrast
+    found = find_foreground(frame, size, known.contrast)
     checkpoint("Parting objects")
     height = np.log(np.maximum(found.level / found.outline, 0.5))
     height *= _HEIGHT_PER_LEVEL * size / 2
@@ -66,7 +94,6 @@ def _pieces(
     height += depths
     leaves = basins(smooth(height, max(_HEIGHT_BLUR * size, 0.5), frame.spacing), found.mask)
     del height
-    known = replace(known, contrasts=found.contrasts, noise=known.noise or found.noise)
     return leaves, _describe(frame, size, found, depths, leaves), known
 
 
@@ -102,89 +129,99 @@ def _describe(
     )
 
 
-def log_odds(question: str, terms: Terms) -> Floats:
-    """The log odds by one table of `objects.toml`: "apart", "necked" or "real"."""
-    fitted = weights("objects")
-    intercept: float = fitted["intercepts"][question]
-    return log_product(fitted[question], terms, list(terms.values())) + intercept
-
-
 class ObjectOdds:
     """Judges the regions of a graph from `_describe`, or of any merging of it."""
 
-    def __init__(self, frame: Frame, size: float, contrast: float, noise: float) -> None:
-        self._frame, self._size, self._contrast, self._noise = frame, size, contrast, noise
-        self._blur_gain = np.hypot(1, 12 / size)  # Pixels blur a small object's rim the most.
+    def __init__(
+        self,
+        frame: Frame,
+        graph: RegionGraph,
+        size: float,
+        contrast: float,
+        shifts: dict[str, float],
+    ) -> None:
+        # Only the frame's geometry is kept, so that a result does not hold on to its pixels.
+        blank = np.broadcast_to(np.float32(0), (1, *frame.shape))
+        self._frame, self._size, self._contrast = Frame(blank, None, frame.spacing), size, contrast
+        self._shifts = shifts
+        sigma, noise = outline_blur(frame, size, contrast)
+        self._noise = max(noise, contrast / 1000)
+        # How speckled the objects are, from those of typical brightness.
+        levels = graph.sums[:, _LEVEL] / graph.sizes
+        shares = graph.sizes * (np.abs(np.log(levels / contrast)) < 1) + 1e-9
+        texture = (
+            np.average(graph.sums[:, _VALLEY] / graph.sums[:, _LEVEL], weights=shares)
+            if len(graph)
+            else 0
+        )
+        self._image_terms = [size, sigma / size, texture + 0.02, max(frame.ndim, 2)]
 
     def __call__(self, graph: RegionGraph) -> Floats:
-        """The distance across each edge: above 1 if a dip or a neck makes two objects likely."""
-        apart, necked = self.edge_terms(graph)
-        odds = np.maximum(log_odds("apart", apart), log_odds("necked", necked))
+        """The distance across each edge: above 1 if it likely parts two objects."""
+        odds = predict("apart", EDGE_TERMS, self.edge_terms(graph))[:, 0] + self._shifts["apart"]
         return np.asarray(np.exp(odds / _ROOT))
 
     def are_objects(self, graph: RegionGraph) -> Doubles:
+        """The log odds that each region is an object."""
         terms = self.region_terms(graph)
-        diameter, level, over_noise = terms["diameter"], terms["level"], terms["level over noise"]
+        odds = predict("real", REGION_TERMS, terms)[:, 0]
         # What is as large and bright as the others counts, however blurred or oddly shaped.
-        is_plain = (diameter > 0.7) & (level > _PLAIN_LEVEL) & (over_noise > 0.5)
-        # So does what is round and sharp, if small or dim; a speck is both.
-        is_round = (terms["non-ellipticity"] < 0.05) & (terms["elongation"] < 1.1)
-        is_sharp = (terms["slope at the rim"] > _CRISP_SLOPE) & (over_noise > 0.6)
-        is_crisp = is_round & is_sharp & (graph.sizes > 30) & (level * diameter > 0.04)
-        odds = np.maximum(log_odds("real", terms), np.where(is_plain | is_crisp, 1, -np.inf))
-        return np.where(over_noise > _LEAST_OVER_NOISE, odds, -np.inf)
+        is_plain = (terms[:, _PLAIN_COLUMNS] > np.log(list(_PLAIN.values()))).all(axis=1)
+        is_plain &= terms[:, REGION_TERMS.index("diameter")] < np.log(_WIDEST_PLAIN)
+        return np.where(is_plain, np.maximum(odds, _PLAIN_ODDS), odds) + self._shifts["real"]
 
-    def edge_terms(self, graph: RegionGraph) -> tuple[Terms, Terms]:
-        """The terms of the "apart" odds and of the "necked" odds, for each edge."""
-        sizes, sums = graph.sizes, graph.sums
-        u, v = graph.edges.T
-        smaller, both = np.where(sizes[u] < sizes[v], u, v), sizes[u] + sizes[v]
-        parts = shapes(self._frame, sizes, sums[:, _MOMENTS])
-        union = shapes(self._frame, both, sums[u, _MOMENTS] + sums[v, _MOMENTS])
-        levels, misfit = sums[:, _LEVEL] / sizes, parts.non_ellipticity * sizes
-        dimmer = np.minimum(levels[u], levels[v])
-        border, depths = graph.edge_means.T, sums[:, _DEPTH] / sizes
-        shape = {
-            "non-ellipticity of the union": union.non_ellipticity + 0.01,
-            "non-ellipticity of the parts": (misfit[u] + misfit[v]) / both + 0.01,
-        }
-        least, across = parts.diameter[smaller] / self._size, union.diameter / self._size
-        surface = graph.contact_areas + sums[smaller, _RIM]
-        return {
-            "level along the border": border[_LEVEL] / dimmer,
-            "valley along the border": border[_VALLEY] / dimmer + 0.05,
-            "ratio of levels": np.maximum(levels[u], levels[v]) / dimmer,
-            "share of the smaller one's surface": graph.contact_areas / surface,
-            **shape,
-            "elongation of the union": union.elongation,
-            "diameter of the union": across,
-            "its excess over the size": np.maximum(across, 1),
-            "smallness of the smaller": np.minimum(2 * least, 1),
-        }, {
-            "depth along the border": border[_DEPTH] / np.minimum(depths[u], depths[v]),
-            **shape,
-            "smallness of the smaller": np.minimum(least / 0.6, 1),
-            "smallness of the union": np.minimum(across / 1.2, 1),
-        }
+    def edge_terms(self, graph: RegionGraph) -> Floats:
+        """The logs of the `EDGE_TERMS`, for each edge."""
+        sizes, sums, edges, contact = graph.sizes, graph.sums, graph.edges, graph.contact_areas
+        is_swapped = sizes[edges[:, 0]] > sizes[edges[:, 1]]
+        u, v = np.where(is_swapped[:, None], edges[:, ::-1], edges).T
+        own = self._own_terms(sizes, sums, _contacts(graph))
+        union = shapes(self._frame, sizes[u] + sizes[v], sums[u, _MOMENTS] + sums[v, _MOMENTS])
+        means, border = sums[:, :4] / sizes[:, None], graph.edge_means
+        least = np.minimum(means[u], means[v])
+        columns = [
+            border[:, _LEVEL] / least[:, _LEVEL],
+            border[:, _VALLEY] / least[:, _LEVEL] + 0.02,
+            border[:, _SLOPE] / least[:, _LEVEL] + 0.02,
+            border[:, _DEPTH] / least[:, _DEPTH],
+            contact / (contact + sums[u, _RIM]),
+            contact / union.diameter ** (max(self._frame.ndim, 2) - 1),
+            union.diameter / self._size,
+            union.non_ellipticity + 0.005,
+            union.elongation - 0.95,
+        ]
+        return self._logs([*columns, own[u], own[v]])
 
-    def region_terms(self, graph: RegionGraph) -> Terms:
-        """The terms of the "real" odds, for each region."""
-        sizes, sums = graph.sizes, graph.sums
+    def region_terms(self, graph: RegionGraph) -> Floats:
+        """The logs of the `REGION_TERMS`, for each region."""
+        return self._logs([self._own_terms(graph.sizes, graph.sums, _contacts(graph))])
+
+    def _own_terms(self, sizes: Doubles, sums: Doubles, contacts: Doubles) -> Doubles:
         shape = shapes(self._frame, sizes, sums[:, _MOMENTS])
         level, rim = sums[:, _LEVEL] / sizes, sums[:, _RIM] + 1e-9
-        diameter, cut_off = shape.diameter / self._size, sums[:, _EDGE] / (rim + sums[:, _EDGE])
-        noise = 10 * self._noise * (1 + 2 * cut_off)  # Smoothing leaves more at the image's edge.
-        return {
-            "diameter": np.minimum(diameter, 1),
-            "its excess over the size": np.maximum(diameter, 1),
-            "diameter, allowing for the image's edge": np.minimum(diameter * (1 + 6 * cut_off), 1),
-            "level": level / self._contrast,
-            "dimness": np.minimum(2 * level / self._contrast, 1),
-            "level over noise": level / (level + noise),
-            "slope at the rim": sums[:, _RIM_SLOPE] / rim / level * self._blur_gain + 0.05,
-            "level at the rim": sums[:, _RIM_LEVEL] / rim / level + 0.05,
-            "valleys inside": sums[:, _VALLEY] / sums[:, _LEVEL] + 0.05,
-            # Capped, so that no shape alone can rule out a clear object.
-            "non-ellipticity": np.minimum(shape.non_ellipticity, 0.15) + 0.03,
-            "elongation": np.minimum(shape.elongation, 2),
-        }
+        surface = rim + contacts + sums[:, _EDGE]
+        columns = [
+            shape.diameter / self._size,
+            shape.non_ellipticity + 0.005,
+            shape.elongation - 0.95,
+            surface / shape.diameter ** (max(self._frame.ndim, 2) - 1),
+            sums[:, _DEPTH] / sizes / shape.diameter,
+            level / self._contrast,
+            level / self._noise,
+            sums[:, _RIM_SLOPE] / rim / level + 0.02,
+            sums[:, _RIM_LEVEL] / rim / level + 0.05,
+            sums[:, _VALLEY] / sums[:, _LEVEL] + 0.02,
+            sums[:, _SLOPE] / sums[:, _LEVEL] + 0.02,
+            sums[:, _EDGE] / surface + 0.05,
+            contacts / surface + 0.05,
+        ]
+        return np.array(columns).T
+
+    def _logs(self, columns: list[Doubles]) -> Floats:
+        image = np.broadcast_to(self._image_terms, (len(columns[0]), len(self._image_terms)))
+        return np.asarray(np.log(np.column_stack([*columns, image]).clip(1e-6), dtype=np.float32))
+
+
+def _contacts(graph: RegionGraph) -> Array:
+    """How much of each region's surface touches other regions."""
+    return np.bincount(graph.edges.ravel(), graph.contact_areas.repeat(2), len(graph))

@@ -1,5 +1,6 @@
 """Which pixels of an image show the specimen, and so count toward its statistics."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -37,10 +38,11 @@ class Faults(NamedTuple):
         marks = kept & self.marks[origin[1] :, origin[2] :][: kept.shape[1], : kept.shape[2]]
         return kept & ~marks, marks
 
-    def applied(self, frame: Frame, channels: Array) -> Frame:
-        """The `frame` that was made of `channels`, with its specimen."""
-        specimen, marks = self.specimen(channels, frame.inside, frame.origin)
-        return frame if specimen is None else replace(frame, specimen=specimen, marks=marks)
+
+def with_specimen(frame: Frame, channels: Array, faults: Callable[[], Faults]) -> Frame:
+    """The `frame` that was made of `channels`, able to find its specimen."""
+    found = cache(lambda: faults().specimen(channels, frame.inside, frame.origin))
+    return replace(frame, find_specimen=found)
 
 
 def find_faults(channels: Array, inside: Bools | None, is_rgb: bool, is_whole: bool) -> Faults:

@@ -24,8 +24,8 @@ class FrameStatistics:
         The signal's median, which it is given far outside the mask.
     signal_scalings : tuple of Scaling
         A second scale, for a signal that is faint; or none.
-    contrasts, noise : tuple of float, and float
-        A typical object's level over each estimate of the background, and the noise at that scale.
+    contrast : float
+        A typical object's height over its background.
     ridge_moments : tuple of float
         The mean square and the mean cube of the height of ridges.
     bins, stride : arrays, and int
@@ -37,8 +37,7 @@ class FrameStatistics:
     colour_scalings: tuple[Scaling, ...] | None = None
     usual_level: float | None = None
     signal_scalings: tuple[Scaling, ...] | None = None
-    contrasts: tuple[float, ...] | None = None
-    noise: float | None = None
+    contrast: float | None = None
     ridge_moments: tuple[float, ...] | None = None
     bins: tuple[Floats, ...] | None = None
     stride: int | None = None
