@@ -29,11 +29,12 @@ PARTS = """
     core metrics clouds samples files
     algorithms algorithms.pixels algorithms.clustering algorithms.regions algorithms.merging
     algorithms.graphs algorithms.cuts algorithms.objects
-    pipeline methods analysis __init__ workflow tiles batch
+    learning pipeline methods analysis __init__ workflow tiles batch
     layers state state.editing widgets.controls widgets.annotate widgets demo cli __main__
 """.split()  # noqa: SIM905
 QT = {"magicgui", "superqt", "pyqtgraph", "qtpy", "PySide6", "PyQt5", "PyQt6"}
 GUI = QT | {"napari", "vispy"}
+LEARNING = {"torch", "transformers", "huggingface_hub", "safetensors"}
 MOST_MODULES = 16
 
 
@@ -113,16 +114,28 @@ def test_heavy_libraries_start_at_one_part(first, libraries):
     ] == []
 
 
-def test_a_first_result_loads_no_gui_or_dask():
+def test_only_learning_imports_its_extra():
+    users = {
+        part_of(name) for name in FILES for it in imports_of(name) if it.split(".")[0] in LEARNING
+    }
+    assert users == {"learning"}
+
+
+def test_results_and_help_load_no_gui_dask_or_torch():
     loaded = in_new_process("""
-import json, sys
+import contextlib, io, json, sys
 import numpy as np
 import napari_gestalt
-napari_gestalt.superpixels(np.random.default_rng(0).random((40, 50)), count=12)
+from napari_gestalt.cli import main
+image = np.random.default_rng(0).random((40, 50))
+napari_gestalt.superpixels(image, count=12)
+napari_gestalt.dbscan(image)
+with contextlib.redirect_stdout(io.StringIO()):
+    main(["--help"], standalone_mode=False)
 print(json.dumps(list(sys.modules)))
 """)
     assert PACKAGE in loaded
-    assert {name.split(".")[0] for name in loaded} & (GUI | {"dask"}) == set()
+    assert {name.split(".")[0] for name in loaded} & (GUI | LEARNING | {"dask"}) == set()
 
 
 def test_no_kernel_calls_a_kernel_of_another_module():

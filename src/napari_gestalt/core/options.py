@@ -45,7 +45,8 @@ class Option:
 
     `kind` is bool, int, float, Path or str, and is that of each item if it `is_list`. A str is
     free text unless there are `choices`. `limits` holds a number's "min" and "max". An `optional`
-    one takes None, which leaves the value to the method.
+    one takes None, which leaves the value to the method. A Path also takes what was loaded from
+    one, such as a model, which has a `digest`.
     """
 
     name: str
@@ -87,7 +88,8 @@ class Option:
             fits = isinstance(value, str) and value in self.choices
         elif self.is_text:
             wanted = "a path" if self.kind is Path else "text"
-            fits = isinstance(value, (str, self.kind)) and value != ""
+            is_loaded = self.kind is Path and hasattr(value, "digest")
+            fits = is_loaded or (isinstance(value, (str, self.kind)) and value != "")
         elif self.kind is bool:
             wanted, fits = "True or False", is_switch
         else:
