@@ -1,0 +1,1 @@
+"""Networks that learn from a few labelled objects, and outline the first ones."""
