@@ -149,7 +149,7 @@ def prepare_environment() -> None:
     STAMP.write_text(UNFINISHED)
     # Compiled later, on import, a dependency's syntax warnings would be errors in the tests.
     install = ["pip", "install", "-q", "--compile-bytecode", "--python", str(PYTHON)]
-    project = ["--reinstall-package", "napari-gestalt", "-e", ".[formats,qt,test]"]
+    project = ["--reinstall-package", "napari-gestalt", "-e", ".[formats,learn,qt,test]"]
     subprocess.check_call([*uv, *install, *project], cwd=ROOT, env=variables)
     STAMP.write_text(wanted)
 

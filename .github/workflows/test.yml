@@ -16,6 +16,8 @@ jobs:
   test:
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
+    env:
+      UV_TORCH_BACKEND: cpu # On Linux, the usual PyTorch brings gigabytes of CUDA.
     strategy:
       fail-fast: false
       matrix:
