@@ -1,8 +1,13 @@
 from . import metrics as metrics
 from .analysis.measure import measure as measure
 from .files.images import read_image as read_image
+from .learning.model import Model as Model
+from .learning.model_file import load_model as load_model
 from .methods.bipartition import bipartition as bipartition
 from .methods.calibrate import calibrate as calibrate
+from .methods.class_objects import class_objects as class_objects
+from .methods.classify_pixels import classify_pixels as classify_pixels
+from .methods.classify_pixels import uncertainty as uncertainty
 from .methods.cut_graph import cut_graph as cut_graph
 from .methods.cut_graph import ncut_value as ncut_value
 from .methods.cut_points import cut_points as cut_points
@@ -10,6 +15,7 @@ from .methods.dbscan import Hierarchy as Hierarchy
 from .methods.dbscan import dbscan as dbscan
 from .methods.dbscan import hierarchy as hierarchy
 from .methods.kmeans import kmeans as kmeans
+from .methods.learn import learn as learn
 from .methods.mean_shift import mean_shift as mean_shift
 from .methods.normalized_cut import normalized_cut as normalized_cut
 from .methods.nystrom import nystrom as nystrom

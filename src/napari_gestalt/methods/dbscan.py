@@ -1,7 +1,9 @@
 """Objects and regions by adaptive DBSCAN over superpixels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
@@ -18,8 +20,10 @@ from ..core.axes import Layout
 from ..core.frame import Frame
 from ..core.options import Count, Size, checked
 from ..core.progress import checkpoint
+from ..learning.model import Model
 from ..pipeline.agglomerate import merge_frame
 from ..pipeline.calibrate import Calibration, LookFor
+from ..pipeline.learned import merge_learned, model_for
 from ..pipeline.oversegment import oversegment
 from ..pipeline.report import Details, Findings, Report
 from ..pipeline.schedule import each_frame
@@ -37,6 +41,7 @@ _PAPER_COUNT, _PAPER_COMPACTNESS = 400, 20.0
 def dbscan(
     image: ArrayLike,
     *,
+    model: Path | Model | None = None,
     look_for: LookFor = "auto",
     size: Size = None,
     channel: Channel = None,
@@ -61,6 +66,9 @@ def dbscan(
     ----------
     image : array
         Grey, RGB or multichannel, in 2D or 3D, of any real dtype.
+    model : Model or path, optional
+        From `learn`: find the objects that it learned, in all channels. It takes the place of
+        `look_for`, `channel` and `calibration`.
     look_for : str
         "bright_objects", such as fluorescent nuclei; "dark_objects", such as stained ones;
         cells within "dark_membranes" or "bright_membranes"; or the "regions" of a photo or
@@ -118,14 +126,17 @@ def dbscan(
         raise ValueError(
             f'Variant "{variant}" finds only regions: look_for, size and channel need "rounds".'
         )
+    if variant != "rounds" and model is not None:
+        raise ValueError(f'A model needs variant "rounds", not "{variant}".')
     if count and superpixel_count and count > superpixel_count:
         raise ValueError(f"{count} regions cannot be made of {superpixel_count} superpixels.")
     stack = Stack.of(image, axes, spacing, mask, per_plane, superpixels)
     asked = _asked(look_for, size, channel, calibration)
-    shared = _shared(stack, asked, calibration, report) if variant == "rounds" else None
+    if variant == "rounds":
+        merge = _merger(stack, model, asked, calibration, superpixel_count, sensitivity, report)
 
     def in_rounds(frame: Frame, findings: Findings) -> Ints:
-        merged = merge_frame(frame, findings, asked, shared, superpixel_count, count, sensitivity)
+        merged = merge(frame, findings, count)
         whole_tree = cache(merged.whole_tree)
         tree = whole_tree() if eps or count else merged.tree
         steps = tree.steps(eps, count)
@@ -155,6 +166,25 @@ def dbscan(
         return relabel(labels, clusters + 1)
 
     return stack.segment(in_rounds if variant == "rounds" else in_one_pass, report)
+
+
+def _merger(
+    stack: Stack,
+    model: Path | Model | None,
+    asked: Calibration,
+    given: Calibration | None,
+    superpixel_count: int | None,
+    sensitivity: float,
+    report: Report | None,
+) -> Callable[[Frame, Findings, int | None], Agglomeration]:
+    """The way to merge a frame of `stack`, into at least so many regions."""
+    if model is not None:
+        learned = model_for(stack, model, "objects")
+        return lambda frame, found, _: merge_learned(frame, found, learned, asked.size, sensitivity)
+    shared = _shared(stack, asked, given, report)
+    return lambda frame, found, count: merge_frame(
+        frame, found, asked, shared, superpixel_count, count, sensitivity
+    )
 
 
 def _asked(
@@ -213,6 +243,7 @@ class Hierarchy:
 def hierarchy(
     image: ArrayLike,
     *,
+    model: Path | Model | None = None,
     look_for: LookFor = "auto",
     size: Size = None,
     channel: Channel = None,
@@ -230,7 +261,7 @@ def hierarchy(
 
     Parameters
     ----------
-    image, look_for, size, channel, sensitivity, superpixel_count, calibration
+    image, model, look_for, size, channel, sensitivity, superpixel_count, calibration
         As for `dbscan`.
     {inputs}
 
@@ -241,10 +272,10 @@ def hierarchy(
     """
     stack = Stack(image, axes, spacing, mask, per_plane, superpixels)
     asked = _asked(look_for, size, channel, calibration)
-    shared = _shared(stack, asked, calibration, report)
+    merge = _merger(stack, model, asked, calibration, superpixel_count, sensitivity, report)
 
     def build(frame: Frame, findings: Findings) -> MergeTree:
-        merged = merge_frame(frame, findings, asked, shared, superpixel_count, None, sensitivity)
+        merged = merge(frame, findings, None)
         tree = merged.whole_tree()
         findings.explain(lambda: _details(merged, tree, tree.steps()))
         return tree

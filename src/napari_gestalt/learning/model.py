@@ -1,0 +1,78 @@
+"""What was learned: a network's weights, and all that it takes to apply them."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from os import PathLike
+from typing import Any, Literal
+
+from ..core.arrays import Array
+
+Task = Literal["objects", "classes"]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The result of `learn`.
+
+    Attributes
+    ----------
+    task : {"objects", "classes"}
+    channel_count, is_colour : int, and bool
+        The channels of the images that it takes. RGB has three.
+    zoom : float
+        The network's pixels for one pixel of the examples.
+    pixel_size : float or None
+        That of the examples, in the unit of their spacing, if they had one.
+    size, size_spread : float
+        The typical diameter of an object, in those pixels, and the spread of the log of its area.
+    eps : float
+        The distance up to which fragments merge.
+    least_area : float
+        In those pixels. Smaller regions are unlikely to be objects.
+    classes : tuple of int
+        The values of the strokes.
+    expected : float or None
+        Object F1, or mean Dice, on labels that it had not trained on. None if there were too few.
+    is_pretrained : bool
+        Whether it began from the pretrained encoder.
+    seen : tuple
+        For each plane that it trained on, a checksum and the box of the labels, so that going on
+        from this model is not scored there.
+    weights : mapping of arrays
+    """
+
+    task: Task
+    channel_count: int
+    is_colour: bool
+    zoom: float
+    pixel_size: float | None = None
+    size: float = 1.0
+    size_spread: float = 1.0
+    eps: float = 0.5
+    least_area: float = 1.0
+    classes: tuple[int, ...] = ()
+    expected: float | None = None
+    is_pretrained: bool = False
+    seen: tuple[tuple[int, ...], ...] = field(default=(), repr=False)
+    weights: Mapping[str, Array] = field(default_factory=dict, repr=False)
+
+    def plain(self) -> dict[str, Any]:
+        """All but the weights, in the types that JSON holds."""
+        return {it.name: getattr(self, it.name) for it in fields(self) if it.name != "weights"}
+
+    @cached_property
+    def digest(self) -> str:
+        """The SHA-256 of all that it holds, in hexadecimal."""
+        digest = hashlib.sha256(json.dumps(self.plain(), sort_keys=True).encode())
+        for name in sorted(self.weights):
+            digest.update(name.encode() + self.weights[name].tobytes())
+        return digest.hexdigest()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one file of safetensors and JSON, which `load_model` reads."""
+        from .model_file import save_model
+
+        save_model(self, path)
