@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.arrays import Array, Floats
+from ...core.kernels import kernel
 from .log_linear import by_name
 from .weights import arrays
 
@@ -20,11 +21,25 @@ def predict(model: str, names: Collection[str], terms: ArrayLike) -> Floats:
     """
     fitted = arrays(model)
     rows = np.array(by_name(fitted["terms"], names))
-    values = np.asarray(terms, np.float32).clip(rows[:, 0], rows[:, 1]) @ rows[:, 2:]
-    values += fitted["biases"]
-    for layer in fitted["layers"]:  # The last row of a layer holds its biases.
-        values = np.maximum(values, 0, out=values) @ layer[:-1] + layer[-1]
-    return np.asarray(values)
+    values = np.asarray(terms, np.float32).clip(rows[:, 0], rows[:, 1])
+    values = _layer(np.ascontiguousarray(values), np.vstack([rows[:, 2:], fitted["biases"]]))
+    for layer in fitted["layers"]:
+        values = _layer(np.maximum(values, 0, out=values), layer)
+    return values
+
+
+@kernel
+def _layer(values: Floats, layer: Floats) -> Floats:
+    """``values @ layer[:-1] + layer[-1]``. BLAS would wake its threads, which takes far longer."""
+    out = np.empty((len(values), layer.shape[1]), np.float32)
+    columns = layer.T.copy()
+    for row in range(len(values)):
+        for j in range(len(columns)):
+            total = columns[j, -1]
+            for k in range(values.shape[1]):
+                total += values[row, k] * columns[j, k]
+            out[row, j] = total
+    return out
 
 
 def chances_of(model: str, terms: Mapping[str, float]) -> dict[str, float]:
