@@ -53,9 +53,10 @@ def nuclei(data, limit):
                 + [1e3 * one.seconds for one in timed]
             )
         ours, theirs, *times = np.mean(scores, axis=0)
-        held_out = np.mean(scores[1::2], axis=0)[0] if len(scores) > 1 else "none"
-        rows.append([name, ours, held_out, theirs, *(f"{ms:.0f}" for ms in times)])
-    harness.print_table(["", "F1", "F1, held-out half", "Otsu's F1", "ms", "Otsu's ms"], rows)
+        halves = [np.mean(scores[at::2], axis=0)[0] if len(scores) > 1 else "" for at in (0, 1)]
+        rows.append([name, ours, *halves, theirs, *(f"{ms:.0f}" for ms in times)])
+    titles = ["", "F1", "fitting half", "held-out half", "Otsu's F1", "ms", "Otsu's ms"]
+    harness.print_table(titles, rows)
 
 
 def main():

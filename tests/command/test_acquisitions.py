@@ -53,8 +53,8 @@ def test_added_images_get_the_calibration_of_the_finished_ones():
 
 def test_the_command_says_when_no_kind_fits(monkeypatch):
     def unknown(*arguments, calibrate=agglomerate.calibrate):
-        found = calibrate(*arguments)
-        return found._replace(calibration=replace(found.calibration, is_known=False))
+        found, choice = calibrate(*arguments)
+        return replace(found, is_known=False), choice
 
     monkeypatch.setattr(agglomerate, "calibrate", unknown)
     write(a=8)

@@ -140,8 +140,9 @@ ROWS = {
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("awkward")
     for row, (_, files) in ROWS.items():
+        (folder / row).mkdir(exist_ok=True)  # Images in one folder would share a calibration.
         for ending, write in files.items():
-            write(folder / (row + ending))
+            write(folder / row / (row + ending))
     return folder
 
 
@@ -149,8 +150,9 @@ def faults(folder, method, ending, *flags):
     """The files whose labels or table differ from those of the function."""
     expected = {row: STEPS[method].function(**ROWS[row][0]) for row in ROWS}
     names = {row + it: row for row in ROWS for it in ROWS[row][1]}
-    result = run(f"{method} -o out --csv --overlay", *flags, *(str(folder / it) for it in names))
-    assert (len(result.stdout.splitlines()), result.stderr) == (len(names) + 1, "")
+    paths = (str(folder / row / name) for name, row in names.items())
+    result = run(f"{method} -o out --csv --overlay", *flags, *paths)
+    assert (result.stdout.count(": segmented"), result.stderr) == (len(names), "")
     for name, row in names.items():
         stem, right = Path(name).stem, expected[row]
         labels = labels_in(stem + ending)
@@ -180,7 +182,10 @@ def test_three_unnamed_planes_need_axes(method):
 
 @pytest.mark.parametrize(("unit", "scale"), [("m", 1e-6), ("µm", 1), ("nm", 1e3)])
 def test_a_size_is_in_the_unit_of_the_file(folder, unit, scale):
-    run(f"superpixels -o out --size {1.3 * scale}", str(folder / f"three planes {unit}.tif"))
+    run(
+        f"superpixels -o out --size {1.3 * scale}",
+        str(folder / f"three planes/three planes {unit}.tif"),
+    )
     saved = read_labels(f"out/three planes {unit}.labels.ome.tif")
     expected = gestalt.superpixels(STACK, size=10, axes="ZYX", spacing=(10, 1, 1))
     assert np.array_equal(saved.data, expected)

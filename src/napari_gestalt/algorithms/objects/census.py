@@ -15,11 +15,14 @@ from ..pixels.intensity import quantiles, sample_pixels
 from ..pixels.keypoints import TERMS, Keypoints, find_keypoints
 from ..pixels.normalize import FULL_SCALE, GLARE
 from ..pixels.scale_space import Scale, scale_space
+from ..regions.components import label_pieces, region_sizes
+from ..regions.shapes import typical_diameter
 
 DIAMETER_PER_SIGMA = 3.2
 _RESPONSE_PER_HEIGHT = 0.3
 _LOG_SIZES = np.arange(0.8, 6.2, 0.1, dtype=np.float32)[:, None]
 _SIZE_SPREAD = 0.3  # Objects of one kind differ by this much in the log of their diameter.
+_LEAST_SIZE = 2.5
 _RIDGE_SCALES = 5
 _SHARES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 
@@ -77,6 +80,24 @@ def take_census(frame: Frame, size: float | None = None) -> Census:
     return Census(found[0], found[1], terms)
 
 
+def census_of_mask(frame: Frame, census: Census) -> Census | None:
+    """`census` with the pieces of the rarer value for blobs, if `frame` has only two values."""
+    values = frame.values[0] if frame.inside is None else frame.values[0][frame.inside]
+    low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
+    lows, highs = np.count_nonzero(values == low), np.count_nonzero(values == high)
+    if not low < high or lows + highs < values.size:
+        return None
+    is_object = (frame.values[0] == (high if highs <= lows else low)) & frame.mask
+    sizes = region_sizes(label_pieces(is_object))
+    size = float(f"{typical_diameter(frame, sizes.astype(float)):.3g}")
+    if size < _LEAST_SIZE:
+        return None
+    pieces, none = (Blobs(size, float(high - low), n, float(n > 0)) for n in (len(sizes), 0))
+    return (
+        Census(pieces, none, census.terms) if highs <= lows else Census(none, pieces, census.terms)
+    )
+
+
 def _typical(
     odds: Floats,
     diameters: Floats,
@@ -97,7 +118,7 @@ def _typical(
 
     near = nearness(_LOG_SIZES[(nearness(_LOG_SIZES) @ votes).argmax(), 0])
     mean = np.exp(np.average(logs, weights=votes * near.astype(float)))
-    own = float(f"{max(mean, 2.5):.3g}")
+    own = float(f"{max(mean, _LEAST_SIZE):.3g}")
     order, given = np.argsort(heights, kind="stable"), nearness(np.log(size or own))
     shares = np.cumsum((counts * chances**3 * given.astype(float))[order])
     height = heights[order[np.searchsorted(shares, shares[-1] / 2)]]

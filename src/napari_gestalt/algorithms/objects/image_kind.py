@@ -14,13 +14,14 @@ from ..merging.network import chances_of
 from ..pixels.channels import STAIN, Channels, candidates, signal
 from ..pixels.intensity import sample_pixels
 from ..pixels.statistics import FrameStatistics
-from .census import Blobs, Census, take_census
+from .census import Blobs, Census, census_of_mask, take_census
 
 Kind = Literal["regions", "bright_objects", "dark_objects", "dark_membranes", "bright_membranes"]
 
 _SAMPLE = 1024
 _SURE_PHOTO = 0.9
 _GAIN_OF_UNION = 1.3
+_CROWD, _CROWD_PURITY = 20, 0.25
 
 
 class ChannelChoice(NamedTuple):
@@ -54,6 +55,10 @@ class _Look(NamedTuple):
         one, statistics = signal(frame, channels == STAIN, channels)
         census = take_census(one, size)
         chances = chances_of("kinds", census.terms)
+        # Small, flat blocks look like enlarged photons, but those differ in height.
+        if chances["empty"] > 0.5 and (drawn := census_of_mask(one, census)):
+            kind = "bright_objects" if drawn.bright.number else "dark_objects"
+            census, chances = drawn, dict.fromkeys(chances, 0.0) | {kind: 1.0}
         if channels == STAIN:  # Stained nuclei are dark in the image, and bright in its signal.
             chances |= {"dark_objects": chances["bright_objects"], "bright_objects": 0.0}
         return cls(channels, one, statistics, census, chances)
@@ -64,7 +69,10 @@ class _Look(NamedTuple):
 
     @property
     def is_empty(self) -> bool:
-        """A blob that is plainly an object outweighs a doubt, since a miss is the worse error."""
+        """A plain object, or a crowd of spots, outweighs a doubt: a miss is the worse error."""
+        signs = self.census.bright, self.census.dark
+        if any(it.number > _CROWD and it.purity > _CROWD_PURITY for it in signs):
+            return False
         best = max(self.census.terms[f"{sign}: best odds"] for sign in ("bright", "dark"))
         return self.chances["empty"] > (0.96 if best > 1.5 else 0.5)
 
