@@ -19,6 +19,7 @@ from .methods.learn import learn as learn
 from .methods.mean_shift import mean_shift as mean_shift
 from .methods.normalized_cut import normalized_cut as normalized_cut
 from .methods.nystrom import nystrom as nystrom
+from .methods.outline import outline as outline
 from .methods.propagate import propagate as propagate
 from .methods.split import split as split
 from .methods.superpixels import superpixels as superpixels

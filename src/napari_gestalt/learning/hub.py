@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from napari_gestalt.core.progress import checkpoint
+from ..core.progress import checkpoint
 
 _EXTRA = ("torch", "transformers", "safetensors", "huggingface_hub")
 
@@ -88,6 +88,7 @@ class Weights:
                 except Exception as stop:
                     stops.append(stop)
                     raise
+                return super().update(n)
 
         checkpoint(stage)
         try:

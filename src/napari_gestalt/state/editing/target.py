@@ -93,6 +93,14 @@ class Target:
         """Every pixel that the line between two points of the world crosses, in order."""
         return self._crossed(self._place(start), self._place(end))
 
+    def box_of(self, points: Sequence[Sequence[float]]) -> Box | None:
+        """The part of the frame in the box round some points of the world, if there is any."""
+        places = np.rint([self._place(point) for point in points])
+        ends = np.clip([places.min(axis=0), places.max(axis=0) + 1], 0, self.source.placed_shape)
+        spans = dict(zip(self.axes, map(slice, *ends.astype(int).tolist()), strict=True))
+        box = tuple(spans.get(axis, slice(0, 1)) for axis in "ZYX")
+        return box if all(span.start < span.stop for span in box) else None
+
     def seen_along(
         self, start: Sequence[float], end: Sequence[float], direction: Sequence[float]
     ) -> Pixels:

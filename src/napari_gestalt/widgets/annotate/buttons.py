@@ -33,6 +33,7 @@ class Action(NamedTuple):
 
 FINER, COARSER = ",", "."
 TOOLS = {
+    "Box": Action("O", "Drag a close box round an object to outline it with a new label."),
     "Brush": Action("Q", "Click or drag to fill superpixels with the current label."),
     "Eraser": Action("W", "Click or drag to clear superpixels."),
     "Split": Action("K", "Click an object to cut it in two, or draw a stroke on each part."),
@@ -76,6 +77,15 @@ class Controls(QWidget):
         self.replace = QCheckBox("Replace existing labels")
         self.classes = ClassList()
 
+        self.outliner = Message()
+        self.download = _button("Download", Action(None, "Fetch SAM, once, for all later use."))
+        self.own_weights = _button(
+            "From a folder…",
+            Action(None, "Use SAM's config.json and model.safetensors from there."),
+        )
+        self.weights = beside(self.download, self.own_weights)
+        self._box = column(self.outliner, self.weights)
+        self.weights.hide()
         self._brush = column(
             Row("Piece size", self.level, "Each step doubles the pieces' average size."),
             text_label(f"Press {FINER} (comma) for finer and {COARSER} (full stop) for coarser."),
@@ -91,6 +101,7 @@ class Controls(QWidget):
             _section("Tools"),
             self._grid(*TOOLS),
             self.hint,
+            self._box,
             self._brush,
             self.fill,
             _section("Paint with"),
@@ -122,6 +133,7 @@ class Controls(QWidget):
             self.buttons[name].setChecked(name == tool)
         idle = "Choose a tool. Ctrl+Z undoes any gesture."
         self.hint.setText(idle if tool is None else f"{TOOLS[tool].tip} Hold Space to pan.")
+        self._box.setVisible(tool == "Box")
         self._brush.setVisible(tool in ("Brush", "Eraser"))
         self.fill.setVisible(tool == "Scribble")
 

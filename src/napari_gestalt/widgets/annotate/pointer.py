@@ -93,6 +93,7 @@ class Pointer:
         label, whole_label = int(layer.selected_label), "Shift" in event.modifiers
         gesture = Gesture(target, label, layer.preserve_labels, self.level, whole_label)
         last, pressed, must_wait = event.position, np.array(event.pos), self._backlog.busy
+        first = last
         try:
             self._check(layer, tool)
             if not must_wait:
@@ -101,6 +102,7 @@ class Pointer:
             while True:
                 gesture.is_drag |= bool(np.abs(event.pos - pressed).max() > _CLICK_SLACK)
                 gesture.path.append(self._path(target, last, event))
+                gesture.ends = first, event.position
                 if not must_wait:
                     tool.move(gesture, gesture.path[-1])
                 last = event.position

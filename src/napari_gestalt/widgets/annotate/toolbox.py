@@ -9,18 +9,20 @@ from napari.layers import Labels
 from qtpy.QtCore import QObject
 
 from ...layers.classes import classes_of
-from ...state.editing.brush import BrushLevels
 from ...state.editing.keys import bind_keys
 from ...state.editing.overlays import Highlight
 from ...state.editing.target import Target
 from ...state.warming import warm_up_split
+from ...state.workspace import workspace_of
 from ..controls.layer_list import listen
 from ..controls.status import errors_in
 from .backlog import Backlog
+from .box import BoxTool
 from .buttons import Controls
 from .editor import Editor, check_fits
+from .outliners import Outliners
 from .pointer import Pointer
-from .prepared import Prepared
+from .prepared import PreparedLevels
 from .scribbles import Scribbles
 from .tools import Brush, Relabel, Split, Tool
 
@@ -46,10 +48,12 @@ class Toolbox(QObject):
         self.editor = editor = Editor(self, viewer)
         self.highlight = highlight = Highlight(viewer)
         self.scribbles = fill = Scribbles(self, viewer, editor)
-        self._levels = levels = Prepared(self, BrushLevels)
+        self._levels = levels = PreparedLevels(self, workspace_of(viewer))
         self._backlog = Backlog(self, editor, controls.message)
         self._pointer = Pointer(viewer, editor, self._backlog, aim, controls.message)
+        self.outliners = Outliners(self, viewer, controls, aim)
         self._tools: dict[str, Tool] = {
+            "Box": BoxTool(editor, highlight, self.outliners),
             "Brush": Brush(editor, highlight, levels, erases=False),
             "Eraser": Brush(editor, highlight, levels, erases=True),
             "Split": Split(editor, highlight),
@@ -72,8 +76,8 @@ class Toolbox(QObject):
 
     @property
     def busy(self) -> bool:
-        """Whether an edit, the brush's superpixels or the preview is still to come."""
-        return self._backlog.busy or self._levels.busy or self.scribbles.busy
+        """Whether an edit, what a tool prepares, or the preview is still to come."""
+        return any(it.busy for it in (self._backlog, self._levels, self.outliners, self.scribbles))
 
     @property
     def target(self) -> Target | None:
@@ -116,6 +120,7 @@ class Toolbox(QObject):
     def forget(self) -> None:
         """Drop what was worked out from the image."""
         self._levels.forget()
+        self.outliners.forget()
         self.scribbles.spreader.forget()
 
     def pick(self, tool: str | None) -> None:
@@ -136,6 +141,8 @@ class Toolbox(QObject):
             self._start_scribbles(self.layer)
         elif tool is not None:
             self._pointer.take(self.layer, self._tools[tool])
+        if tool == "Box":
+            self.outliners.begin(self._tool_ties)
         self.tool = tool
         self._controls.show_tool(tool)
 

@@ -1,5 +1,6 @@
 """What each tool does with the pixels that the mouse passes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -20,6 +21,7 @@ class Gesture:
     """One click or drag of the mouse, with the settings as they were when it began.
 
     `whole_label` is whether Shift was held. `path` has the pixels of each stretch of the way.
+    `ends` are where in the world it began and where it has got to, even outside the image.
     """
 
     target: Target
@@ -29,6 +31,7 @@ class Gesture:
     whole_label: bool
     is_drag: bool = False
     path: list[Pixels] = field(default_factory=list)
+    ends: Sequence[Sequence[float]] = ()
 
     @property
     def pixels(self) -> Pixels:
