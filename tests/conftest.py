@@ -42,3 +42,16 @@ def _quick_garbage_collections():
 def _never_the_users_recovery_copies(tmp_path_factory):
     """Not undone, since a copy may still be written as Python exits."""
     os.environ["GESTALT_RECOVERY_DIR"] = str(tmp_path_factory.mktemp("recovery"))
+
+
+@pytest.fixture(scope="session")
+def spots_model(tmp_path_factory):
+    """The file of a model that was briefly taught the discs of `synthetic.spots`."""
+    from scipy import ndimage
+    from synthetic import spots
+
+    from napari_gestalt import learn
+
+    path = tmp_path_factory.mktemp("models") / "spots.safetensors"
+    learn(spots(), ndimage.label(spots() > 700)[0], steps=20).save(path)
+    return path

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .core.options import Option, help_of, options_of
-from .workflow.steps import STEPS, image_steps
+from .workflow.steps import STEPS, command_steps
 
 if TYPE_CHECKING:
     from .workflow.settings import Settings
@@ -24,15 +24,15 @@ class _Methods(click.Group):
     """Builds a method's subcommand when it is asked for."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*image_steps(), *self.commands]
+        return [*command_steps(), *self.commands]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         name = cmd_name.replace("-", "_")
-        return _method_command(name) if name in image_steps() else self.commands.get(name)
+        return _method_command(name) if name in command_steps() else self.commands.get(name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         others = {name: command.get_short_help_str(60) for name, command in self.commands.items()}
-        steps = {name: step.summary for name, step in image_steps().items()}
+        steps = {name: step.summary for name, step in command_steps().items()}
         with formatter.section("Commands"):
             formatter.write_dl(list((steps | others).items()))
 
@@ -45,6 +45,7 @@ def main() -> None:
     \b
       gestalt dbscan images/ --output out/
       gestalt run settings.toml plate/ --output out/
+      gestalt learn images/ labels/ --output model.safetensors
     """
 
 
@@ -154,7 +155,11 @@ def _method_command(name: str) -> click.Command:
     def segment(**given: Any) -> None:
         chosen = {key: given.pop(key) for key in options}
         chosen = {key: value for key, value in chosen.items() if value != ()}  # A list not given.
-        _segment(Settings(name), options=chosen, **given)
+        try:
+            settings = Settings(name, chosen)
+        except ValueError as error:
+            raise click.UsageError(str(error)) from None
+        _segment(settings, **given)
 
     own = [_parameter(option, texts[key]) for key, option in options.items()]
     summary = (inspect.getdoc(function) or "").partition("\n\n")[0]
@@ -171,12 +176,54 @@ def run(settings: Path, **given: Any) -> None:
         saved = read_settings(settings)
     except ValueError as error:
         raise click.UsageError(str(error)) from None
-    if saved.method not in image_steps():
+    if saved.method not in command_steps():
         raise click.UsageError(f"{settings.name}: {saved.method} needs more than an image.")
     if not given["spacing"]:
         for remark in saved.remarks:
             click.echo(f"{settings.name}: {remark}", err=True)
     _segment(saved, **given)
+
+
+_INPUT = click.Path(exists=True, path_type=Path)
+
+
+@main.command()
+@click.argument("images", type=_INPUT)
+@click.argument("labels", type=_INPUT)
+@click.option(
+    "--output",
+    "-o",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The model's file, such as model.safetensors.",
+)
+@click.option(
+    "--task",
+    type=click.Choice(["objects", "classes"]),
+    help="Whether each label is an object, or a class with 0 for unlabelled. By default "
+    "objects, unless --model or the labels' files say otherwise.",
+)
+@click.option("--complete", type=_INPUT, help="Masks of where every object is labelled.")
+@click.option("--model", type=_INPUT, help="An earlier model, to go on from.")
+@click.option("--weights", type=_INPUT, help="The encoder's folder, in place of a download.")
+@click.option("--steps", type=click.IntRange(min=1), help="Of training. More take longer.")
+@click.option("--axes", help="Such as ZYX, CYX or TZCYX, in place of the files' axes.")
+@click.option("--force", is_flag=True, help="Replace the output if it exists.")
+def learn(**given: Any) -> None:
+    """Make a model from a few images and their labels.
+
+    IMAGES and LABELS are two folders, or two files. The labels of a.tif have its name, or one
+    such as a_labels.tif, a_masks.png or a.labels.ome.tif.
+    """
+    from .batch.learning import learn_from_files
+
+    try:
+        learn_from_files(**given)
+    except (ValueError, OSError, ImportError) as error:
+        raise click.ClickException(str(error)) from None
+    except KeyboardInterrupt:
+        click.echo("Stopped. No model was saved.", err=True)
+        raise SystemExit(130) from None
 
 
 def _segment(
@@ -194,13 +241,13 @@ def _segment(
     from .batch.terminal import Tally
     from .batch.workers import run_jobs
 
-    changes = {key: given.pop(key, None) for key in ("options", "axes", "per_plane")}
+    changes = {key: given.pop(key) for key in ("axes", "per_plane")}
     try:
         settings = replace(settings, **{k: v for k, v in changes.items() if v is not None})
         if sizes := given.pop("spacing"):
             settings = settings.with_spacing(*sizes)
-        todo, refused = plan(inputs, output, Request(settings, **given), recursive)
-    except (ValueError, OSError) as error:
+        todo, refused = plan(inputs, output, Request(settings.loaded(), **given), recursive)
+    except (ValueError, OSError, ImportError) as error:
         raise click.UsageError(str(error)) from None
 
     try:

@@ -22,8 +22,10 @@ def saved(tmp_path, content):
 
 @pytest.mark.parametrize("method", STEPS)
 def test_defaults_come_back(method, tmp_path):
-    write_settings(tmp_path / "s.toml", Settings(method))
-    assert read_settings(tmp_path / "s.toml").plain() == Settings(method).plain()
+    needed = {"classify_pixels": {"model": tmp_path / "m"}, "class_objects": {"value": 2}}
+    settings = Settings(method, needed.get(method, {}))
+    write_settings(tmp_path / "s.toml", settings)
+    assert read_settings(tmp_path / "s.toml").plain() == settings.plain()
 
 
 @pytest.mark.parametrize("text", [VERSION_1, "\ufeff" + VERSION_1.replace("\n", " \r\n")])

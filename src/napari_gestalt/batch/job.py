@@ -44,7 +44,8 @@ class Request:
     def is_calibrated(self) -> bool:
         """Whether the method chooses from the image what to look for, its channel or its size."""
         options = self.settings.plain()["options"]
-        return options.get("variant") == "rounds" and bool(options["look_for"] != "regions")
+        is_by_cues = options.get("variant") == "rounds" and self.settings.model is None
+        return is_by_cues and bool(options["look_for"] != "regions")
 
 
 @dataclass(frozen=True)

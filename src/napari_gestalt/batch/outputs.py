@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
@@ -55,7 +55,7 @@ def finished_record(job: FileJob) -> dict[str, Any] | None:
 
 def _record_of(job: FileJob) -> dict[str, Any]:
     source = {"place": place_of(job.source, job.base), "position": job.position, "stamp": job.stamp}
-    return {**job.request.settings.plain(), "source": source, "version": _VERSION}
+    return {**job.request.settings.record(), "source": source, "version": _VERSION}
 
 
 class _Outputs:
@@ -162,7 +162,7 @@ class _Outputs:
     def _doubts(self, report: Report) -> list[str]:
         """The report's remarks. An image that does not fit its acquisition says what it got."""
         remarks = remarks_on(report.frames, self._subject.layout.per_plane)
-        own = report.calibration or report.frames[0].calibration
+        own = report.calibration or next((it.calibration for it in report.frames), None)
         if self._job.calibration in (None, own) or not (own and own.is_measured):
             return remarks
         others = [remark for remark in remarks if remark != MISFIT]
@@ -195,13 +195,19 @@ class _Outputs:
         names = {each.name for each in fields(Settings)} & self._saved.keys()
         settings = Settings(**{name: self._saved[name] for name in names})
         job = self._job
+        if settings.model is not None and settings.model == self._record["options"].get("model"):
+            settings = replace(
+                settings, options={**settings.options, "model": job.request.settings.model}
+            )
         return Subject(read_image(job.source, job.position), settings, job.is_lazy)
 
     @cached_property
     def _remade(self) -> Any:
-        """The labels as they were before any correction, unless that takes tiles."""
+        """The labels before any correction, unless that takes tiles or another model."""
+        if self._job.is_tiled or isinstance(self._earlier.settings.model, str):
+            return None
         shared = Calibration.from_plain(self._saved.get("calibration"))
-        return None if self._job.is_tiled else self._earlier.segment(calibration=shared).data
+        return self._earlier.segment(calibration=shared).data
 
     def _are_own_labels(self) -> bool:
         with suppress(ValueError):

@@ -68,7 +68,8 @@ class Subject:
 
     def segment(self, report: Report | None = None, **saved: Any) -> LabelsFile:
         """The labels, made in memory. `saved` is passed to `execute`."""
-        check_memory(self.settings.method, self.layout, self.image.data.dtype.itemsize)
+        itemsize, has_model = self.image.data.dtype.itemsize, self.settings.model is not None
+        check_memory(self.settings.method, self.layout, itemsize, has_model)
         return execute(self.pixels, self.settings, report, **saved)
 
     def vote(self) -> Vote | None:
@@ -96,24 +97,29 @@ class Subject:
 
     def labels_at(self, path: Path) -> Any:
         """The labels in a file, whichever program saved it last, arranged as the image is."""
+        labels, shape = self.arranged(path), self.layout.shape_of(self.layout.label_axes)
+        if labels.shape != shape:
+            raise ValueError(
+                f"{path.name} is kept, but its shape is {labels.shape} and the image needs "
+                f"{shape}: rename it, or use --force."
+            )
+        return labels
+
+    def arranged(self, path: Path) -> Any:
+        """As `labels_at`, but labels that do not fit the image come back in their own shape."""
         axes = self.layout.label_axes
-        shape = self.layout.shape_of(axes)
         if is_labels_file(path):
             file = read_labels(path)
             labels, own = file.data, file.axes
         else:
-            labels = _loaded(read_image(path).data)
+            record = read_image(path)
+            labels = _loaded(record.data if record.indices is None else record.indices)
             own = "".join(axis for axis in "TZYX" if axis in axes)
             stored = self.layout.shape_of(own)
             if labels.shape[-2:] == stored[-2:] and labels.size == prod(stored):
                 labels = labels.reshape(stored)
         if len(own) == labels.ndim and set(own) - {"C"} == set(axes):
             labels = rearrange(labels, own, axes)
-        if labels.shape != shape:
-            raise ValueError(
-                f"{path.name} is kept, but its shape is {labels.shape} and the image needs "
-                f"{shape}: rename it, or use --force."
-            )
         return labels
 
     def write_table(self, path: Path, labels: Any, named: bool = True) -> None:

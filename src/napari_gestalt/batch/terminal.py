@@ -9,7 +9,7 @@ from tqdm import tqdm
 from ..pipeline.remarks import NO_KIND_ADVICE
 from .job import FileOutcome
 
-_BAR = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+BAR = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
 
 class Tally:
@@ -20,13 +20,13 @@ class Tally:
         self._total, self._ended = total, 0
         self._shares: dict[str, float] = {}
         self._said: set[str] = set()
-        self._bar = tqdm(total=total, bar_format=_BAR, disable=None, leave=False, miniters=0)
+        self._bar = tqdm(total=total, bar_format=BAR, disable=None, leave=False, miniters=0)
         for outcome in refused:
             self._tell(outcome)
 
     def advance(self, name: str, share: float) -> None:
         """Show that `share` of the job called `name` is done."""
-        self._bar.set_postfix_str(_printable(name), refresh=False)
+        self._bar.set_postfix_str(printable(name), refresh=False)
         self._bar.update(min(share - self._shares.get(name, 0), self._total - self._bar.n))
         self._shares[name] = share
 
@@ -52,19 +52,19 @@ class Tally:
     def _tell(self, outcome: FileOutcome) -> None:
         with self._bar.external_write_mode():
             if outcome.chosen and self._is_news(outcome.chosen):
-                click.echo(_printable(outcome.chosen))
+                click.echo(printable(outcome.chosen))
             if outcome.state in self.counts:
                 self.counts[outcome.state] += 1
                 start = "" if outcome.error else f"[{self._ended}/{self._total}] "
                 line = f"{start}{outcome.name}: {outcome.error or outcome.state}"
-                click.echo(_printable(line), err=bool(outcome.error))
+                click.echo(printable(line), err=bool(outcome.error))
             for remark in outcome.remarks:
                 if remark.endswith(NO_KIND_ADVICE) and not self._is_news(NO_KIND_ADVICE):
                     remark = remark.removesuffix(NO_KIND_ADVICE).strip()
-                click.echo(_printable(f"{outcome.name}: {remark}"), err=True)
+                click.echo(printable(f"{outcome.name}: {remark}"), err=True)
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """A file's name may hold line breaks, control codes, or what the output cannot encode."""
     text = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
     return text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding)

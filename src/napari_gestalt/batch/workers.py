@@ -1,6 +1,7 @@
 """Jobs on local processes or on a cluster, either of which may lose a worker."""
 
 import multiprocessing
+import os
 import signal
 import sys
 import time
@@ -51,9 +52,16 @@ def run_jobs(
 def _room_for(jobs: Sequence[FileJob]) -> int:
     """How many jobs fit in memory at once, taking each as a grey frame of the largest size."""
     needs = [
-        needed_bytes(Layout("YX", (1, it.size or 1)), it.request.settings.method) for it in jobs
+        needed_bytes(
+            Layout("YX", (1, it.size or 1)), it.request.settings.method, has_model=_has_model(it)
+        )
+        for it in jobs
     ]
     return max(usable_bytes() // max(needs, default=1), 1)
+
+
+def _has_model(job: FileJob) -> bool:
+    return job.request.settings.model is not None
 
 
 class _Worker:
@@ -81,8 +89,9 @@ class _Worker:
 
 def _on_processes(jobs: Sequence[FileJob], on_share: OnShare, most: int) -> Iterator[FileOutcome]:
     count = min(most, len(jobs), _MOST_PROCESSES)
-    # Forking starts a worker sooner, but is unsafe once dask has started threads.
-    context = multiprocessing.get_context("spawn" if any(it.is_tiled for it in jobs) else None)
+    # Forking starts a worker sooner, but is unsafe once dask or PyTorch has started threads.
+    is_threaded = any(it.is_tiled or _has_model(it) for it in jobs)
+    context = multiprocessing.get_context("spawn" if is_threaded else None)
     waiting, deaths = deque(jobs), Counter[str]()
     busy: dict[Any, _Worker] = {}
     try:
@@ -122,6 +131,8 @@ def _serve(pipe: Any, threads: int) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     # Not through the environment: in a fork of a process that used its threads, numba refuses.
     numba.config.NUMBA_NUM_THREADS = threads
+    # PyTorch reads these as it loads, and would otherwise take every core in each worker.
+    os.environ.update(OMP_NUM_THREADS=str(threads), MKL_NUM_THREADS=str(threads))
     parent, last_news = multiprocessing.parent_process(), time.monotonic()
     assert parent is not None
 

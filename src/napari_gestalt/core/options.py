@@ -63,6 +63,11 @@ class Option:
         return self.kind in (str, Path) and not self.choices
 
     @property
+    def is_required(self) -> bool:
+        """Whether it has no default."""
+        return self.default is inspect.Parameter.empty
+
+    @property
     def is_length(self) -> bool:
         """Whether it is in the unit of the spacing."""
         return self.limits is get_args(Size)[1]
@@ -77,7 +82,9 @@ class Option:
             self._check_item(item)
 
     def plain(self, value: Any) -> Any:
-        """A checked `value` in the types that TOML and JSON hold."""
+        """A checked `value` in the types that TOML and JSON hold, unless it was loaded."""
+        if hasattr(value, "digest"):
+            return value
         kind = str if self.is_text else self.kind
         return None if value is None else list(map(kind, value)) if self.is_list else kind(value)
 

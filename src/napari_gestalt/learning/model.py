@@ -3,12 +3,13 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from os import PathLike
 from typing import Any, Literal
 
 from ..core.arrays import Array
+from ..core.units import MICROMETRES, convert
 
 Task = Literal["objects", "classes"]
 
@@ -26,6 +27,8 @@ class Model:
         The network's pixels for one pixel of the examples.
     pixel_size : float or None
         That of the examples, in the unit of their spacing, if they had one.
+    unit : str or None
+        That unit, such as "µm", if it is known. The command and the panels then convert.
     size, size_spread : float
         The typical diameter of an object, in those pixels, and the spread of the log of its area.
     eps : float
@@ -49,6 +52,7 @@ class Model:
     is_colour: bool
     zoom: float
     pixel_size: float | None = None
+    unit: str | None = None
     size: float = 1.0
     size_spread: float = 1.0
     eps: float = 0.5
@@ -66,13 +70,24 @@ class Model:
     @cached_property
     def digest(self) -> str:
         """The SHA-256 of all that it holds, in hexadecimal."""
-        digest = hashlib.sha256(json.dumps(self.plain(), sort_keys=True).encode())
-        for name in sorted(self.weights):
-            digest.update(name.encode() + self.weights[name].tobytes())
-        return digest.hexdigest()
+        return digest_of(self.plain(), self.weights)
+
+    def in_unit(self, unit: str | None) -> "Model":
+        """This model, for images whose spacing is in `unit`, such as "nm"."""
+        if self.pixel_size and self.unit and unit and unit in MICROMETRES.keys() - {self.unit}:
+            return replace(self, pixel_size=convert(self.pixel_size, self.unit, unit), unit=unit)
+        return self
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file of safetensors and JSON, which `load_model` reads."""
         from .model_file import save_model
 
         save_model(self, path)
+
+
+def digest_of(facts: Mapping[str, Any], weights: Mapping[str, Array]) -> str:
+    """The SHA-256 of a model's plain values and its weights."""
+    digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode())
+    for name, array in sorted(weights.items()):
+        digest.update(json.dumps([name, array.dtype.name, array.shape]).encode() + array.tobytes())
+    return digest.hexdigest()

@@ -76,6 +76,9 @@ class Network(nn.Module):
         self.detail = _conv(4 * model.channel_count, 32)
         self.head = nn.Conv2d(32, 4 * (len(model.classes) or OBJECT_MAPS + 2), 3, 1, 1)
         if model.weights:
+            shapes = {name: it.shape for name, it in self.state_dict().items()}
+            if shapes != {name: it.shape for name, it in model.weights.items()}:
+                raise ValueError("The model's weights do not fit its network: learn it anew.")
             self.load_state_dict({name: torch.tensor(it) for name, it in model.weights.items()})
         self.to(device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
 

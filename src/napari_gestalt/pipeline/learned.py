@@ -16,7 +16,7 @@ from .oversegment import is_constant
 from .report import Findings
 from .stack import Stack
 
-_USED_BY = {"objects": "dbscan", "classes": "classify_pixels"}
+USED_BY: dict[Task, str] = {"objects": "dbscan", "classes": "classify_pixels"}
 
 
 def channels_of(stack: Stack) -> tuple[int, bool]:
@@ -43,12 +43,18 @@ def check_channels(model: Model, stack: Stack, name: str = "this image") -> None
         )
 
 
-def model_for(stack: Stack, model: Model | str | PathLike[str], task: Task | None) -> Model:
-    """The model, read if it is a path, once it is known to suit `task` and `stack`."""
+def load_for(model: Model | str | PathLike[str], task: Task | None) -> Model:
+    """The model, read if it is a path, once it is known to suit `task`."""
     require_extra()
     model = as_model(model)
     if task not in (None, model.task):
-        raise ValueError(f"This model learned {model.task}: use it with {_USED_BY[model.task]}.")
+        raise ValueError(f"This model learned {model.task}: use it with {USED_BY[model.task]}.")
+    return model
+
+
+def model_for(stack: Stack, model: Model | str | PathLike[str], task: Task | None) -> Model:
+    """As `load_for`, once it is known to suit `stack` too."""
+    model = load_for(model, task)
     check_channels(model, stack)
     return model
 

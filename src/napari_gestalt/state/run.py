@@ -16,6 +16,7 @@ from ..pipeline.shared_calibration import calibrate_stack
 from ..pipeline.stack import Stack
 from ..pipeline.tree_levels import Levels
 from ..workflow.execute import chosen, run_in_memory
+from ..workflow.models import with_model_digest, with_model_in, with_model_loaded
 from ..workflow.steps import StepKind
 from .background import Progress
 from .wording import summary
@@ -44,18 +45,25 @@ class Run:
         start, dial = time.perf_counter(), self.method.level_option
         report = Report(on_progress=progress, keep_details=dial is not None)
         arguments = self.source.arguments()
-        options = self.options | self._calibration(report)
+        run = self.loaded()
+        options = with_model_in(unit_symbol(self.source.unit), run.options) | self._calibration(
+            report
+        )
         labels = run_in_memory(self.method.name, options=options, **arguments, report=report)
         progress("Finishing", 1.0)
         levels = None
         if dial and any(each.details and each.details.tree for each in report.frames):
             levels = Levels(dial, self.source.layout, labels, report.frames, self.options)
-        return RunResult(self, report.frames, levels), labels, time.perf_counter() - start
+        return RunResult(run, report.frames, levels), labels, time.perf_counter() - start
+
+    def loaded(self) -> "Run":
+        """This run with its model read from its file."""
+        return replace(self, options=with_model_loaded(self.method.name, self.options))
 
     def _calibration(self, report: Report) -> dict[str, Any]:
         """For a drawn region: what to look for and at what size, decided on its `context`."""
         options = self.options
-        if self.context is None or "look_for" not in options:
+        if self.context is None or "look_for" not in options or options.get("model"):
             return {}
         asked = Calibration.asked(options["look_for"], options["size"], options["channel"])
         return {"calibration": calibrate_stack(Stack(**self.context.arguments()), asked, report)}
@@ -102,7 +110,7 @@ class RunResult:
         run = self.run
         return {
             "method": run.method.name,
-            "options": run.options,
+            "options": with_model_digest(run.options),
             **run.source.settings(),
             **chosen(self.frames),
         }

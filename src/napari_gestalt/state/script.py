@@ -5,6 +5,7 @@ from typing import Any
 
 from napari.layers import Layer
 
+from ..layers.pixel_size import unit_symbol
 from ..layers.source import Source
 
 
@@ -19,7 +20,10 @@ def layer_arguments(*layers: Any, **inputs: Any) -> dict[str, Any]:
 
 def script_for(method: str, source: Source, options: Mapping[str, Any], *more: str) -> str:
     """A script that sets `labels` to what `method` gives. `more` is source of more arguments."""
-    read = source.settings()
+    read, unit = source.settings(), unit_symbol(source.unit)
+    if (path := options.get("model")) and unit != "px":
+        more += (f"model=gestalt.load_model({path!r}).in_unit({unit!r})",)
+        options = {**options, "model": None}
     inputs: dict[str, Any] = {"axes": source.layout.axes, "spacing": source.spacing}
     inputs |= {"per_plane": True} if read["per_plane"] else {}
     level = {"level": source.level} if source.image.multiscale else {}

@@ -105,8 +105,9 @@ class MethodPanel(Container[Widget]):
             self.inputs.unit_changed.connect(form.show_unit)
             for control in form.controls.values():
                 control.changed.connect(self.tiles.withdraw)
-            if "look_for" in form.controls:  # The slider's Eps does not carry over to another kind.
-                form.controls["look_for"].changed.connect(form.take_back)
+            # The slider's Eps does not carry over to another kind, or to another model.
+            for name in form.controls.keys() & {"look_for", "model"}:
+                form.controls[name].changed.connect(form.take_back)
         viewer.layers.events.removed.connect(self._on_removed)
         self.inputs.refresh()
         self._on_method()

@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..core.axes import Layout, rearrange
+from ..core.units import symbol_of
 from ..files.labels import LabelsFile
 from ..pipeline.calibrate import Calibration
 from ..pipeline.report import Findings, Report
+from .models import with_model_in
 from .settings import Settings
 from .steps import STEPS
 
@@ -41,9 +43,11 @@ def execute(
     labels. `saved` sets other fields of `LabelsFile`, such as `name` and `transform`.
     The record also gets the `calibration` that was given or made, and each frame's findings.
     """
+    settings = settings.loaded()
     inputs = {"axes": settings.axes, "spacing": settings.spacing, "per_plane": settings.per_plane}
-    options = {**settings.options, "calibration": calibration} if calibration else settings.options
-    report, record = report or Report(), record or settings.plain()
+    options = with_model_in(symbol_of(unit or settings.unit or ""), settings.options)
+    options |= {"calibration": calibration} if calibration else {}
+    report, record = report or Report(), record or settings.record()
     labels = run(settings.method, image, options, **inputs, report=report)
     if any(frame.look_for for frame in report.frames):
         record = {**record, **chosen(report.frames, calibration)}

@@ -18,17 +18,18 @@ HEAVIEST = max(image_steps(), key=lambda name: STEPS[name].memory)
 _DECODING_BYTES = 6  # For each value of a picture, with the decoder's copies.
 _LABEL_BYTES = 4
 _MASK_BYTES = 6  # NaN, which wide types can hold, makes a mask.
+_NETWORK_BYTES, _MAP_BYTES = 600_000_000, 24  # PyTorch at work; and its maps, for each pixel.
 _SHARE = 0.8  # The rest is for the system and other programs.
 _OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
-def check_memory(method: str, layout: Layout, itemsize: int) -> None:
+def check_memory(method: str, layout: Layout, itemsize: int, has_model: bool = False) -> None:
     """Refuse what would fill the memory, for which the system would kill some process."""
-    needed, usable = needed_bytes(layout, method, itemsize), usable_bytes()
+    needed, usable = needed_bytes(layout, method, itemsize, has_model), usable_bytes()
     if needed <= usable:
         return
     ways = ["crop it"]
-    if needed_bytes(replace(layout, per_plane=True), method, itemsize) <= usable:
+    if needed_bytes(replace(layout, per_plane=True), method, itemsize, has_model) <= usable:
         ways.append("add --per-plane")
     ways.append("add --tiled" if method in tiled_steps() else USE_TILES)
     raise ValueError(
@@ -46,15 +47,15 @@ def check_decodable(size: int) -> None:
         )
 
 
-def needed_bytes(layout: Layout, method: str, itemsize: int = 2) -> int:
+def needed_bytes(layout: Layout, method: str, itemsize: int = 2, has_model: bool = False) -> int:
     """About the most memory that `method` takes, with one time point loaded and all labels kept."""
     per_pixel, per_channel = STEPS[method].memory
     times, channels = prod(layout.shape_of("T")), prod(layout.shape_of("CS"))
     pixels = prod(layout.shape_of("ZYX"))
-    per_pixel += _MASK_BYTES * (itemsize > 2)
+    per_pixel += _MASK_BYTES * (itemsize > 2) + _MAP_BYTES * has_model
     work = pixels // layout.slabs * (per_pixel + per_channel * channels)
     labels = _LABEL_BYTES * pixels * times if times * layout.slabs > 1 else 0
-    return pixels * channels * itemsize + work + labels
+    return pixels * channels * itemsize + work + labels + _NETWORK_BYTES * has_model
 
 
 def usable_bytes() -> int:

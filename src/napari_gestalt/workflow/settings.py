@@ -1,7 +1,9 @@
 """A method and its options, as a small TOML file."""
 
+import os
 import tomllib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from math import inf
@@ -13,6 +15,7 @@ import tomli_w
 from ..core.options import Option, options_of
 from ..core.units import MICROMETRES, convert, length_unit
 from ..files.replacing import StrPath, replacing
+from .models import with_model_digest, with_model_loaded
 from .steps import STEPS
 
 FORMAT = 1
@@ -44,6 +47,9 @@ class Settings:
         for name, value in self.options.items():
             _check_known(f"option of {self.method}", name, self.declared)
             self.declared[name].check(value)
+        for name, option in self.declared.items():
+            if option.is_required and name not in self.options:
+                raise ValueError(f"{self.method} needs a {name}.")
         _PER_PLANE.check(self.per_plane)
         if not isinstance(self.axes, str | None):
             raise ValueError(f'axes must be letters such as "ZYX", not {self.axes!r}.')
@@ -67,6 +73,11 @@ class Settings:
     def declared(self) -> dict[str, Option]:
         """All the options that the method has."""
         return options_of(STEPS[self.method].function)
+
+    @property
+    def model(self) -> Any:
+        """The model that is run, or its path, or None."""
+        return self.options.get("model")
 
     @property
     def remarks(self) -> tuple[str, ...]:
@@ -134,10 +145,23 @@ class Settings:
             "per_plane": bool(self.per_plane),
         }
 
+    def loaded(self) -> "Settings":
+        """These settings with their model read from its file, or a ValueError that says why not."""
+        return replace(self, options=with_model_loaded(self.method, self.options))
+
+    def record(self) -> dict[str, Any]:
+        """The `plain` values that are saved with labels, which know a model by its digest."""
+        values = self.plain()
+        return {**values, "options": with_model_digest(values["options"])}
+
 
 def write_settings(path: StrPath, settings: Settings) -> None:
-    """Save `settings`. An option that is left to the method is "auto", or absent if it is text."""
-    values = settings.plain()
+    """Save `settings`. An option that is left to the method is "auto", or absent if it is text.
+
+    Other files are named from the folder of `path`, so that they can be moved together.
+    """
+    folder = Path(path).resolve().parent
+    values = _with_paths(settings, lambda file: _relative(file, folder)).plain()
     options = {
         name: _AUTO if value is None else value
         for name, value in values.pop("options").items()
@@ -156,13 +180,31 @@ def read_settings(path: StrPath) -> Settings:
     try:
         if path.stat().st_size > _MOST_BYTES:
             raise ValueError("it is far too large to be a settings file.")
-        return _parse(tomllib.loads(path.read_text("utf-8-sig")))
+        settings = _parse(tomllib.loads(path.read_text("utf-8-sig")))
+        return _with_paths(settings, lambda file: os.path.normpath(path.resolve().parent / file))
     except UnicodeDecodeError:
         raise ValueError(f"{path.name}: it is not UTF-8 text: save it as UTF-8.") from None
     except OSError as error:
         raise ValueError(f"{path.name}: {error.strerror}.") from None
     except ValueError as error:
         raise ValueError(f"{path.name}: {error}") from None
+
+
+def _with_paths(settings: Settings, change: Callable[[Path], str]) -> Settings:
+    options = dict(settings.options)
+    for name, value in settings.options.items():
+        if hasattr(value, "digest"):
+            raise ValueError(f"Settings name their {name} by its file: save it first.")
+        if settings.declared[name].kind is Path and isinstance(value, str | Path):
+            options[name] = change(Path(os.path.expanduser(value)))  # noqa: PTH111 (It cannot fail.)
+    return replace(settings, options=options)
+
+
+def _relative(file: Path, folder: Path) -> str:
+    file = file.parent.resolve() / file.name
+    with suppress(ValueError):  # On another drive.
+        file = Path(os.path.relpath(file, folder))
+    return file.as_posix()
 
 
 def _parse(values: dict[str, Any]) -> Settings:

@@ -126,19 +126,20 @@ _ROWS = (
         "Objects",
         "One label for each object or region.",
         panel="objects",
-        basic=("look_for", "size"),
+        basic=("model", "look_for", "size"),
         level_option=LevelOption("eps", "Eps", 1, 1e6),
         in_tiles=True,
         is_slow_to_compile=True,
         needs={
-            "look_for": {"variant": ("rounds",)},
+            "model": {"variant": ("rounds",)},
+            "look_for": {"variant": ("rounds",), "model": (None,)},
             "size": {"variant": ("rounds",)},
-            "channel": {"variant": ("rounds",)},
+            "channel": {"variant": ("rounds",), "model": (None,)},
             "sensitivity": {
                 "variant": ("rounds",),
                 "look_for": ("auto", "bright_objects", "dark_objects"),
             },
-            "superpixel_count": {"look_for": ("auto", "regions")},
+            "superpixel_count": {"look_for": ("auto", "regions"), "model": (None,)},
             "count": {"variant": ("rounds",)},
             "eps": {"variant": ("rounds", "plain")},
             "min_points": {"variant": ("published", "plain")},
@@ -194,6 +195,20 @@ _ROWS = (
         takes={"image": "image", "scribbles": "labels"},
     ),
     StepKind(
+        "classify_pixels",
+        "Classify pixels",
+        "Classes of pixels, by a model that learned them.",
+        takes={"image": "image", "model": "model"},
+        memory=(16, 9),
+    ),
+    StepKind(
+        "class_objects",
+        "Class to objects",
+        "One label for each piece of a class.",
+        takes={"labels": "labels"},
+        basic=("value",),
+    ),
+    StepKind(
         "measure",
         "Measure",
         "A row for each object.",
@@ -205,11 +220,16 @@ STEPS = {step.name: step for step in _ROWS}
 
 
 def image_steps() -> dict[str, StepKind]:
-    """The steps that make labels from an image alone. Each is a subcommand."""
+    """The steps that make labels from an image alone."""
+    return {name: step for name, step in command_steps().items() if "model" not in step.takes}
+
+
+def command_steps() -> dict[str, StepKind]:
+    """The steps that make labels from an image, and perhaps a model. Each is a subcommand."""
     return {
         name: step
         for name, step in STEPS.items()
-        if list(step.takes.values()) == ["image"] and step.gives == "labels"
+        if list(step.takes.values()) in (["image"], ["image", "model"]) and step.gives == "labels"
     }
 
 

@@ -106,10 +106,12 @@ class OptionsForm:
                 settings[name] = self._value(name)
             except ValueError:  # Half typed.
                 settings[name] = option.default
+        # An option that is hidden is not passed, so its value must not hide another.
+        shown = {name: it for name, it in settings.items() if self.method.applies(name, settings)}
         return [
             name
             for name in settings
-            if name not in self._left_out and self.method.applies(name, settings)
+            if name not in self._left_out and self.method.applies(name, shown)
         ]
 
     def _show_what_applies(self) -> None:

@@ -96,6 +96,7 @@ class TilesButton(QPushButton):
 def _segment(
     run: Run, path: Path, saved: dict[str, Any], progress: Progress
 ) -> tuple[RunResult, LabelsFile, Path]:
+    run = run.loaded()
     source, report = run.source, Report(on_progress=progress)
     settings = Settings(
         run.method.name, run.options, source.axes, source.spacing, source.layout.per_plane
