@@ -21,6 +21,9 @@ contributions:
     - id: napari-gestalt.annotate
       title: Annotate
       python_name: napari_gestalt.widgets:AnnotatePanel
+    - id: napari-gestalt.learn
+      title: Learn
+      python_name: napari_gestalt.widgets:LearnPanel
     - id: napari-gestalt.compare
       title: Compare
       python_name: napari_gestalt.widgets:ComparePanel
@@ -85,6 +88,8 @@ contributions:
       display_name: Cut points
     - command: napari-gestalt.annotate
       display_name: Annotate
+    - command: napari-gestalt.learn
+      display_name: Learn
     - command: napari-gestalt.compare
       display_name: Compare
     - command: napari-gestalt.recover
@@ -98,6 +103,7 @@ contributions:
       - command: napari-gestalt.cut_points
     napari/layers/annotate:
       - command: napari-gestalt.annotate
+      - command: napari-gestalt.learn
     napari/layers/measure:
       - command: napari-gestalt.compare
   sample_data:

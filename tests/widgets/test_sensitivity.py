@@ -47,3 +47,6 @@ def test_the_panel_says_when_no_kind_fits(viewer, open_panel, press_run, monkeyp
     assert panel.status.warning.isVisible()
     assert NO_KIND in panel.status.warning.text()
     assert record["calibration"]["is_known"] is False
+    assert panel.teach.isVisible()
+    panel.teach.click()
+    assert any(name.startswith("Learn") for name in viewer.window.dock_widgets)

@@ -26,19 +26,24 @@ def current(viewer: ViewerModel, source: Source, axes: str) -> dict[str, slice]:
     return box
 
 
-def drawn_region(viewer: ViewerModel, source: Source) -> dict[str, slice]:
-    """The box around the selected shapes, or the last, of the selected or top Shapes layer."""
+def drawn_shapes(viewer: ViewerModel, source: Source, name: str, then: str) -> Shapes:
+    """The selected or top Shapes layer. With no shapes, hand over the rectangle tool and raise."""
     layers = [layer for layer in viewer.layers if isinstance(layer, Shapes)]
     layers.sort(key=lambda layer: (bool(layer.nshapes), layer in viewer.layers.selection))
     if not layers or not layers[-1].nshapes:
         if not layers:
-            layers = [viewer.add_shapes(name="Preview region", face_color="transparent")]
+            layers = [viewer.add_shapes(name=name, face_color="transparent")]
             source.grid().last(2).apply(layers[0])
             layers[0].current_edge_color = "yellow"
         viewer.layers.selection.active = layers[-1]
         layers[-1].mode = "add_rectangle"
-        raise ValueError("Draw a rectangle on the image, then preview it.")
-    layer = layers[-1]
+        raise ValueError(f"Draw a rectangle on the image, {then}.")
+    return layers[-1]
+
+
+def drawn_region(viewer: ViewerModel, source: Source) -> dict[str, slice]:
+    """The box around the selected shapes, or the last, of the selected or top Shapes layer."""
+    layer = drawn_shapes(viewer, source, "Preview region", "then preview it")
     corners = np.concatenate([layer.data[i] for i in layer.selected_data or [-1]])
     ndim = min(layer.ndim, len(source.layer_axes))
     matrix = Grid.of(layer).last(ndim).to(source.grid(span_channels=False).last(ndim))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 NO_KIND = "No built-in kind fits this image, so the labels are only a guess."
-NO_KIND_ADVICE = "Choose what to look for yourself, or draw scribbles in Annotate."
+NO_KIND_ADVICE = "Choose what to look for yourself, or teach it a few objects in the Learn panel."
 MISFIT = "It is unlike the others and was calibrated alone, so its count may not compare."
 
 _MOST_NAMED = 10
@@ -18,6 +18,14 @@ def kind_in_words(look_for: str, channels: Sequence[int] | None, names: Sequence
 def sureness(confidence: float) -> str:
     """Such as "97% sure"."""
     return f"{min(confidence, 0.99):.0%} sure"
+
+
+def expectation(task: str, expected: float | None) -> str:
+    """How well a model expects to do."""
+    if expected is None:
+        return "There are too few labels to tell how well it will do."
+    score = "an object F1" if task == "objects" else "a mean Dice"
+    return f"Expect {score} of about {expected:.2f}, as on labels that it did not train on."
 
 
 def no_kind(indices: Sequence[int], count: int, noun: str) -> str:

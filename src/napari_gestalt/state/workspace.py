@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -27,6 +28,7 @@ from ..layers.placement import Grid, levels_of
 from ..layers.provenance import METADATA_KEY, bind, channels_of, image_of, inputs_among, is_foreign
 from ..layers.results import Results
 from ..layers.source import Source, layer_layout
+from ..learning.model import Model
 from ..workflow.settings import Settings
 from ..workflow.steps import STEPS
 
@@ -54,6 +56,7 @@ class Workspace:
     """`image` follows the selected layer unless it `is_pinned`. `changed` tells of any change.
 
     A file's channel layers count as one image, and `image` is then the first of them.
+    `model` is the one that was last learned or opened, which is saved at `model_path`.
     """
 
     def __init__(self, layers: LayerList) -> None:
@@ -61,6 +64,8 @@ class Workspace:
         self.results = Results(layers)
         self.image: Image | None = None
         self.is_pinned = False
+        self.model: Model | None = None
+        self.model_path: Path | None = None
         self.changed = EventEmitter(self, "changed")
         self._choices: WeakKeyDictionary[Image, Choices] = WeakKeyDictionary()
         self._is_moving = False
@@ -159,6 +164,11 @@ class Workspace:
     def choose(self, **choices: Any) -> None:
         """Change fields of the image's `Choices`."""
         self._choices[self.image] = replace(self.choices, **choices)
+        self.changed()
+
+    def use_model(self, model: Model | None, path: Path | None) -> None:
+        """Make `model`, which is saved at `path`, the one that the panels use."""
+        self.model, self.model_path = model, path
         self.changed()
 
     def calibrate(self, steps: Mapping[str, float], unit: str) -> None:

@@ -7,6 +7,7 @@ from ..state.script import layer_arguments
 _PANELS = {
     "annotate": ["AnnotatePanel"],
     "compare": ["ComparePanel"],
+    "learn": ["LearnPanel"],
     "points": ["CutPointsPanel"],
     "segment": ["ClusterPanel", "NormalizedCutPanel", "ObjectsPanel", "SuperpixelsPanel"],
 }

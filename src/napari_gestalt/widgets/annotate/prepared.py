@@ -1,12 +1,16 @@
 """Slow work on the frame in view, done once in the background."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from qtpy.QtCore import QObject
 
 from ...core.frame import Frame
+from ...state.editing.brush import BrushLevels
 from ...state.editing.target import Target
+from ...state.teaching import micrometres
+from ...state.workspace import Workspace
 from ..controls.poller import Runner
 
 
@@ -40,7 +44,32 @@ class Prepared(Runner):
 
     def make(self, target: Target) -> Any:
         """The value, made afresh and not kept. Slow: call it off the GUI thread."""
-        frame = target.frame()
-        if not frame.pixel_count:
-            raise ValueError("This frame has no pixels inside the mask.")
-        return self._make(frame)
+        return self._make(_frame(target))
+
+
+class PreparedLevels(Prepared):
+    """The brush's pieces, which follow the borders that the workspace's model finds."""
+
+    def __init__(self, parent: QObject, workspace: Workspace) -> None:
+        super().__init__(parent, BrushLevels)
+        self._workspace, self._model = workspace, workspace.model
+
+    def get(self, target: Target) -> Any:
+        # The old pieces serve meanwhile, so that a new model interrupts no stroke.
+        if self._model is not self._workspace.model:
+            self._model = self._workspace.model
+            if target.key == self._key:
+                self.call("Finding superpixels", self.make, target)
+        return super().get(target)
+
+    def make(self, target: Target) -> BrushLevels:
+        frame = _frame(target)
+        frame = replace(frame, unit=frame.unit * micrometres(target.source))
+        return BrushLevels(frame, self._workspace.model)
+
+
+def _frame(target: Target) -> Frame:
+    frame = target.frame()
+    if not frame.pixel_count:
+        raise ValueError("This frame has no pixels inside the mask.")
+    return frame

@@ -99,6 +99,14 @@ def show_below(viewer: Any, widget: QWidget, name: str) -> None:
     widget.show()
 
 
+def open_panel(viewer: Any, name: str) -> Any:
+    """Bring the plugin's panel of this name to the front, in a tab, and return it."""
+    dock, panel = viewer.window.add_plugin_dock_widget("napari-gestalt", name, tabify=True)
+    dock.show()
+    dock.raise_()
+    return panel
+
+
 class Row(QWidget):
     """A control with its name and tooltip. All rows line up, whatever holds them."""
 
