@@ -37,8 +37,8 @@ def test_the_slider_is_live_keeps_colours_and_spares_edits(viewer, open_panel, p
 
 def test_the_panel_says_when_no_kind_fits(viewer, open_panel, press_run, monkeypatch):
     def unknown(*arguments, calibrate=agglomerate.calibrate):
-        found = calibrate(*arguments)
-        return found._replace(calibration=replace(found.calibration, is_known=False))
+        found, choice = calibrate(*arguments)
+        return replace(found, is_known=False), choice
 
     monkeypatch.setattr(agglomerate, "calibrate", unknown)
     viewer.add_image(MOVIE[0])

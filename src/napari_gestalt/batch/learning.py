@@ -10,9 +10,9 @@ from tqdm import tqdm
 
 from ..files.replacing import check_writable
 from ..learning.hub import require_extra
-from ..learning.model import Model
 from ..learning.model_file import load_model
 from ..methods.learn import learn
+from ..pipeline.remarks import expectation
 from ..pipeline.report import Report
 from .examples import UNIT, pair, read_examples, task_of
 from .terminal import BAR, printable
@@ -55,7 +55,7 @@ def learn_from_files(
         learned = learn(**arguments, task=task, model=earlier, report=Report(advance), **options)
     _check_output(output, force)
     replace(learned, unit=UNIT).save(output)
-    click.echo(printable(f"Saved {output}. {_expectation(learned)}"))
+    click.echo(printable(f"Saved {output}. {expectation(learned.task, learned.expected)}"))
 
 
 def _check_output(path: Path, force: bool) -> None:
@@ -63,13 +63,6 @@ def _check_output(path: Path, force: bool) -> None:
         raise ValueError(f"A model's name ends in .safetensors, and {path.name} does not.")
     if path.exists() and not force:
         raise ValueError(f"{path} exists: choose another name, or use --force.")
-
-
-def _expectation(model: Model) -> str:
-    if model.expected is None:
-        return "There are too few labels to tell how well it will do."
-    score = "an object F1" if model.task == "objects" else "a mean Dice"
-    return f"Expect {score} of about {model.expected:.2f}, as on labels that it did not train on."
 
 
 def _remark(text: str) -> None:

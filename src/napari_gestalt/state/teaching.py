@@ -1,6 +1,6 @@
 """The slow work of the Learn panel: a round of learning, and a model's result on one frame."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +8,9 @@ import numpy as np
 
 import napari_gestalt
 
-from ..batch.examples import Example, read_examples, task_of
+from ..batch.examples import UNIT, Example, read_examples, task_of
 from ..core.arrays import Bools, Floats, Ints
 from ..core.axes import rearrange
-from ..core.units import MICROMETRES
 from ..files.examples import ExampleFolder
 from ..layers.pixel_size import unit_symbol
 from ..layers.source import Source
@@ -33,8 +32,9 @@ def learn_round(
 ) -> Model:
     """Learn from every example in `folder`, going on from `model`, and keep the result there."""
     arguments: dict[str, Any] = read_examples(_examples(folder), None)
-    arguments |= {"task": task, "model": model, "steps": steps, "weights": weights}
-    learned = napari_gestalt.learn(**arguments, report=Report(on_progress=progress))
+    arguments |= {"model": model and model.in_unit(UNIT), "steps": steps, "weights": weights}
+    arguments |= {"task": task, "report": Report(on_progress=progress)}
+    learned = replace(napari_gestalt.learn(**arguments), unit=UNIT)
     progress("Saving", 1.0)
     learned.save(folder.model_path)
     return learned
@@ -45,18 +45,12 @@ def task_in(folder: ExampleFolder) -> str | None:
     return task_of(_examples(folder))
 
 
-def micrometres(source: Source) -> float:
-    """The source's unit of length in µm, in which models learn; 1 if it has none."""
-    return MICROMETRES.get(unit_symbol(source.unit), 1.0)
-
-
 def _examples(folder: ExampleFolder) -> list[Example]:
     return [Example(*files) for files in folder.files()]
 
 
-def _arguments(source: Source) -> dict[str, Any]:
-    spacing = tuple(step and step * micrometres(source) for step in source.spacing)
-    return source.arguments() | {"spacing": spacing}
+def _given(model: Model, source: Source) -> dict[str, Any]:
+    return source.arguments() | {"model": model.in_unit(unit_symbol(source.unit))}
 
 
 @dataclass
@@ -72,7 +66,7 @@ class Finding:
     def make(cls, model: Model, source: Source, progress: Progress) -> "Finding":
         """Apply the model. Slow: call it off the GUI thread."""
         find = napari_gestalt.dbscan if model.task == "objects" else napari_gestalt.classify_pixels
-        labels = find(**_arguments(source), model=model, report=Report(on_progress=progress))
+        labels = find(**_given(model, source), report=Report(on_progress=progress))
         return cls(model, source, labels)
 
     @property
@@ -108,10 +102,10 @@ class Finding:
         return place
 
     def _uncertainty(self) -> Floats:
-        given = _arguments(source := self.source)
+        given = _given(self.model, self.source)
         doubt = napari_gestalt.uncertainty(
-            given["image"], model=self.model, axes=given["axes"], spacing=given["spacing"]
+            **{name: given[name] for name in ("image", "model", "axes", "spacing")}
         )
         if given["mask"] is not None:
             doubt = doubt * given["mask"]
-        return rearrange(doubt, source.layout.label_axes, "ZYX")
+        return rearrange(doubt, self.source.layout.label_axes, "ZYX")

@@ -1,15 +1,14 @@
 """Slow work on the frame in view, done once in the background."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from qtpy.QtCore import QObject
 
 from ...core.frame import Frame
+from ...layers.pixel_size import unit_symbol
 from ...state.editing.brush import BrushLevels
 from ...state.editing.target import Target
-from ...state.teaching import micrometres
 from ...state.workspace import Workspace
 from ..controls.poller import Runner
 
@@ -63,9 +62,8 @@ class PreparedLevels(Prepared):
         return super().get(target)
 
     def make(self, target: Target) -> BrushLevels:
-        frame = _frame(target)
-        frame = replace(frame, unit=frame.unit * micrometres(target.source))
-        return BrushLevels(frame, self._workspace.model)
+        model, unit = self._workspace.model, unit_symbol(target.source.unit)
+        return BrushLevels(_frame(target), model and model.in_unit(unit))
 
 
 def _frame(target: Target) -> Frame:
