@@ -70,7 +70,7 @@ class Weights:
 
     def _download(self) -> Path:
         from huggingface_hub import hf_hub_download
-        from huggingface_hub.utils import tqdm
+        from huggingface_hub.utils.tqdm import tqdm
 
         context, total = copy_context(), self.megabytes
         stage = f"Downloading {self.name}"

@@ -84,7 +84,7 @@ class Outliner:
             window, embedding, inside = self._look(box, wanted, _MOST_BOXES_ACROSS * side)
             within = _within(box, window)
             found = embedding.outline(within)
-        return _without_pinholes(without_crumbs(found)) & inside[within]
+        return np.asarray(_without_pinholes(without_crumbs(found)) & inside[within])
 
     def _look(self, part: Rectangle, side: float, widest: float) -> _Seen:
         """SAM's look at a window that holds `part`: one up to `widest`, or a new one of `side`."""
