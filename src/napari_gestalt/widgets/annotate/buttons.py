@@ -33,7 +33,7 @@ class Action(NamedTuple):
 
 FINER, COARSER = ",", "."
 TOOLS = {
-    "Box": Action("O", "Drag a close box round an object to outline it with a new label."),
+    "Box": Action("H", "Drag a close box round an object to outline it with a new label."),
     "Brush": Action("Q", "Click or drag to fill superpixels with the current label."),
     "Eraser": Action("W", "Click or drag to clear superpixels."),
     "Split": Action("K", "Click an object to cut it in two, or draw a stroke on each part."),
