@@ -1,11 +1,11 @@
 from . import metrics as metrics
+from .analysis.class_objects import class_objects as class_objects
 from .analysis.measure import measure as measure
 from .files.images import read_image as read_image
 from .learning.model import Model as Model
 from .learning.model_file import load_model as load_model
 from .methods.bipartition import bipartition as bipartition
 from .methods.calibrate import calibrate as calibrate
-from .methods.class_objects import class_objects as class_objects
 from .methods.classify_pixels import classify_pixels as classify_pixels
 from .methods.classify_pixels import uncertainty as uncertainty
 from .methods.cut_graph import cut_graph as cut_graph

@@ -129,6 +129,15 @@ def test_a_model_takes_a_pixel_size_in_any_unit(model):
     assert np.array_equal(labels_in("a.labels.ome.tif"), gestalt.dbscan(SPOTS, model=model))
 
 
+def test_weights_that_are_not_the_encoders_are_named(spots_model):
+    line = "learn in labels -o m.safetensors --weights ."
+    assert "no model.safetensors" in run(line, status=1).output
+    Path("model.safetensors").write_text("<html>")
+    assert "not a safetensors file" in run(line, status=1).output
+    shutil.copy(spots_model, "model.safetensors")
+    assert "ResNet-18" in run(line, status=1).output
+
+
 def test_no_file_is_replaced_unasked():
     Path("m.safetensors").write_text("mine")
     assert "--force" in run("learn in labels -o m.safetensors", status=1).output

@@ -35,7 +35,7 @@ def learn_from_files(
     _check_output(output, force)  # Now, and not only after the work.
     earlier = load_model(model).in_unit(UNIT) if model else None
     examples = pair(images, labels, complete, _remark)
-    arguments = read_examples(examples, axes)
+    arguments: dict[str, Any] = read_examples(examples, axes)
     for number, example in enumerate(examples, 1):
         click.echo(printable(f"Image {number}: {example.image}, with {example.labels}"))
     output.parent.mkdir(parents=True, exist_ok=True)

@@ -3,8 +3,11 @@
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from functools import cache
+from pathlib import Path
 
 import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -60,6 +63,19 @@ class _Encoder(nn.Module):
         half = self.bn1(self.conv1(x)).relu_()
         quarter = self.layer1(functional.max_pool2d(half, 3, 2, 1))
         return half, quarter, self.layer2(quarter)
+
+
+def read_resnet(path: Path) -> dict[str, Tensor]:
+    """The weights in `path`, or a ValueError if they are not those that the encoder takes."""
+    try:
+        weights = load_file(path)
+    except SafetensorError:
+        raise ValueError(f"{path} is not a safetensors file, or is cut short.") from None
+    with torch.device("meta"):
+        wanted = _Encoder(3).state_dict()
+    if any(name not in weights or weights[name].shape != it.shape for name, it in wanted.items()):
+        raise ValueError(f"{path} does not hold the weights of ResNet-18.")
+    return weights
 
 
 class Network(nn.Module):

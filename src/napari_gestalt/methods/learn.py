@@ -216,10 +216,10 @@ def _classes(given: list[Given], earlier: Model | None) -> tuple[int, ...]:
 
 def _encoder(folder: str | PathLike[str] | None) -> Mapping[str, Any] | None:
     """The pretrained weights; None, with a warning, if they cannot be downloaded."""
-    from safetensors.torch import load_file
+    from ..learning.network import read_resnet
 
     try:
-        return load_file(ENCODER.folder(Path(folder) if folder else None) / "model.safetensors")
+        return read_resnet(ENCODER.folder(Path(folder) if folder else None) / "model.safetensors")
     except OSError as error:
         if folder:
             raise
