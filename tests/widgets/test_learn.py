@@ -9,6 +9,7 @@ from qtpy.QtWidgets import QFileDialog
 
 import napari_gestalt as gestalt
 from napari_gestalt.files.examples import ExampleFolder
+from napari_gestalt.layers.classes import classes_of, set_classes
 from napari_gestalt.learning import hub
 from napari_gestalt.pipeline.stack import Stack
 from napari_gestalt.state.editing import brush
@@ -86,9 +87,11 @@ def test_scribbles_teach_classes(viewer, panel, folder, press_run):
     panel.marking.task.value = "classes"
     assert "no scribbles" in mark(panel)
     strokes.data[16] = np.where(TRUTH[16], 7, 3)
+    set_classes(strokes, {7: {"name": "cell", "colour": "#ff0000"}})
     mark(panel)
     assert not panel.marking.task.enabled
     assert set(np.unique(press_run(panel).data)) <= {3, 7}
+    assert classes_of(panel.result) == folder.marks(folder.names()[0]).classes != {}
     assert folder.files()[0][2] is None
 
 
@@ -107,7 +110,11 @@ def test_the_view_of_one_plane_of_one_frame_is_marked(viewer, panel, folder):
     done[0] = True
     assert np.array_equal(folder.marks("m_t1").complete, done)
     viewer.dims.set_point(0, 0)
+    mask = viewer.add_image(X < 30)
+    panel.inputs.workspace.choose_image(viewer.layers["m"])
+    panel.inputs.workspace.choose(mask=mask)
     mark(panel)
+    assert np.array_equal(folder.marks("m_t0").complete[0], X < 30)
     assert folder.names() == ["m_t0", "m_t1"]
 
 
@@ -154,19 +161,19 @@ def test_objects_that_reach_into_the_region_are_copied_whole():
     assert np.array_equal(new_objects(TRUTH, 0 * TRUTH, (X < 12) & (Y < 32)), TRUTH == 1)
 
 
-@pytest.mark.parametrize("closes", [False, True])
-def test_learning_is_stopped(viewer, panel, folder, qtbot, join_jobs, closes):
+@pytest.mark.parametrize("how", ["Cancel", "close the panel", "remove all layers"])
+def test_learning_is_stopped(viewer, panel, folder, qtbot, join_jobs, how):
     viewer.add_image(IMAGE)
     own = viewer.add_labels(TRUTH.copy())
     mark(panel)
     panel.steps, workspace = 100_000, panel.inputs.workspace
     panel.status.run.native.click()
     qtbot.waitUntil(lambda: panel.status.message.text() == "Learning…", timeout=120_000)
-    if closes:
-        own.data[0, 0] = 8
-        viewer.window.remove_dock_widget(panel)
-    else:
+    if how == "Cancel":
         panel.status.cancel.native.click()
+    else:
+        own.data[0, 0] = 8
+        viewer.layers.clear() if "layers" in how else viewer.window.remove_dock_widget(panel)
     qtbot.wait(50)
     join_jobs()
     assert workspace.model is None

@@ -9,6 +9,7 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Labels
 from napari.utils import CyclicLabelColormap
+from napari.utils.notifications import show_warning
 
 from ...core.arrays import Array, Bools
 from ...core.axes import rearrange
@@ -102,6 +103,13 @@ class Examples:
                 self.folder.update(name, marks, _record(source) if is_rescaled else None)
                 link.note_saved()
 
+    def save_on_leaving(self) -> None:
+        """As `save`, but a fault only warns, so that a layer or a panel can still be closed."""
+        try:
+            self.save()
+        except (OSError, ValueError) as error:
+            show_warning(f"The last edits of the examples were not saved. {error}")
+
     def show(self, viewer: ViewerModel, name: str, task: str) -> None:
         """Select the labels of an example, which is opened from its files if need be."""
         assert self.folder is not None
@@ -155,7 +163,7 @@ class Examples:
         layer = event.source[event.index]
         leaving = [name for name, link in self._links.items() if link.target.layer is layer]
         if leaving:
-            self.save()
+            self.save_on_leaving()
         for name in leaving:
             self._links.pop(name, None)
 

@@ -4,6 +4,7 @@ import numpy as np
 from napari.components import ViewerModel
 
 from ...core.arrays import Array, Bools
+from ...core.axes import rearrange
 from ...layers.masks import mask_loader
 from ...layers.placement import Grid
 from ...layers.viewport import current, drawn_shapes
@@ -26,8 +27,10 @@ def region_of(viewer: ViewerModel, target: Target, kind: str) -> Bools:
         region[plane] = target.read(target.box, np.broadcast_to(drawn, layer.data.shape))[plane]
     else:
         region[plane] = kind == "plane" or _in_view(viewer, target, plane.start)
+    if (inside := target.source.inside()) is not None:  # Nothing was looked for outside it.
+        region &= rearrange(inside, target.source.layout.label_axes, "ZYX")
     if not region.any():
-        raise ValueError("That region covers no pixel of this plane.")
+        raise ValueError("That region covers no pixel of this plane, or none inside the mask.")
     return region
 
 

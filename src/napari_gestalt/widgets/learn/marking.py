@@ -51,9 +51,9 @@ class FolderField(QLineEdit):
         super().__init__()
         self._title = title
         self.setPlaceholderText(placeholder)
-        icon = self.style().standardIcon(QStyle.StandardPixmap.SP_DirOpenIcon)  # type: ignore[union-attr]
+        icon = self.style().standardIcon(QStyle.StandardPixmap.SP_DirOpenIcon)
         action = self.addAction(icon, QLineEdit.ActionPosition.TrailingPosition)
-        action.triggered.connect(self.browse)  # type: ignore[union-attr]
+        action.triggered.connect(self.browse)
 
     @property
     def path(self) -> Path | None:
@@ -122,7 +122,8 @@ class Marking(QWidget):
     def take_folder(self) -> None:
         """Go on in the folder that is named, if that is another."""
         path = self.folder.path
-        if (folder := path and ExampleFolder(path)) != self.examples.folder:
+        folder = None if path is None else ExampleFolder(path)
+        if folder != self.examples.folder:
             self.message.show_outcome("")
             with faults_in(self.message):
                 self.examples.use(folder)

@@ -11,6 +11,7 @@ from qtpy.QtCore import QEvent
 from qtpy.QtWidgets import QFileDialog, QWidget
 
 from ...files.examples import ExampleFolder
+from ...layers.classes import classes_of, set_classes
 from ...layers.source import Source
 from ...layers.viewport import current, look_at
 from ...learning.hub import ENCODER, require_extra
@@ -96,8 +97,7 @@ class LearnPanel(QWidget):
 
     def changeEvent(self, event: QEvent) -> None:  # noqa: N802
         if event.type() == QEvent.Type.ParentChange and self.parent() is None:
-            with faults_in(self.status):
-                self.marking.examples.save()
+            self.marking.examples.save_on_leaving()
         super().changeEvent(event)
 
     def _do(self, action: Callable[[], None]) -> None:
@@ -190,7 +190,8 @@ class LearnPanel(QWidget):
 
     def _show(self, finding: Finding) -> None:
         model, source, selection = finding.model, finding.source, self._viewer.layers.selection
-        is_objects, active = model.task == "objects", selection.active
+        is_objects = model.task == "objects"
+        active, own = selection.active, self.marking.labels.value
         method = "dbscan" if is_objects else "classify_pixels"
         settings = {"method": method, "options": {"model": model.digest}}
         self.result, _ = self._workspace.results.show_labels(
@@ -200,9 +201,14 @@ class LearnPanel(QWidget):
             settings=settings | source.settings(),
             outlines=is_objects,
         )
+        if not is_objects and own is not None:
+            set_classes(self.result, classes_of(own))
+            self._workspace.results.mark_unedited(self.result)
         self.finding = finding
         selection.active = active  # The user may be drawing there.
         self.inputs.refresh()
+        if own in self.marking.labels.choices:
+            self.marking.labels.value = own
         found = counted(int(finding.labels.max()), "object") if is_objects else "The classes"
         self.status.show_outcome(f"{found} in “{self.result.name}”.")
 
