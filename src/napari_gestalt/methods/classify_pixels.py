@@ -40,7 +40,8 @@ def classify_pixels(
     Returns
     -------
     labels : int32 array
-        The values of the strokes, in the image's shape less its channels; 0 outside the mask.
+        The values of the strokes, in the image's shape less its channels. It is 0 outside the
+        mask, and in an image with no signal.
     """
     if model is None:
         raise ValueError('classify_pixels needs a model, from learn(task="classes").')
@@ -50,6 +51,8 @@ def classify_pixels(
 
     def classify(frame: Frame, findings: Findings) -> Ints:
         checkpoint("Applying the model")
+        if not has_signal(stack):
+            return np.zeros(frame.shape, np.int32)
         best = maps(learned, frame).argmax(axis=0)
         return np.asarray(np.array(learned.classes, np.int32)[best] * frame.mask)
 
@@ -71,6 +74,8 @@ def uncertainty(
     from ..learning.predict import maps, zoom_for
 
     def doubt(frame: Frame) -> Floats:
+        if not has_signal(stack):
+            return np.zeros(frame.shape, np.float32)
         found = maps(learned, frame)
         if learned.classes:
             second, best = np.sort(found, axis=0)[-2:]
@@ -79,9 +84,7 @@ def uncertainty(
             foreground, boundary = 1 - np.abs(2 * found[:2] - 1)
             unsure = np.maximum(foreground, boundary * found[0])
         width = round(2 / zoom_for(learned, frame)) | 1
-        return np.asarray(
-            minimum_filter(unsure, (1, width, width)) * frame.mask * has_signal(stack)
-        )
+        return np.asarray(minimum_filter(unsure, (1, width, width)) * frame.mask)
 
     found = np.stack([doubt(frame) for frame in stack]).astype(np.float32).clip(0, 1)
     return rearrange(found, "TZYX", stack.layout.label_axes)

@@ -86,6 +86,7 @@ class LearnPanel(QWidget):
         self.marking.copy.clicked.connect(lambda: self.marking.copy_objects(self.finding))
         self.marking.folder_changed.connect(lambda: self._do(self._resume))
         self.weights.textChanged.connect(self._describe)
+        self.marking.task.changed.connect(lambda _: self._describe())
         self.inputs.refreshed.connect(self._describe)
         viewer.layers.events.removed.connect(self._on_removed)
         self.inputs.refresh()
@@ -141,9 +142,13 @@ class LearnPanel(QWidget):
             ENCODER.folder(self.weights.path)
         self.marking.examples.save()
         stop_warming()
-        model = self._workspace.model
-        model = model if model is not None and model.task == task else None
+        model = self._earlier()
         self._round(folder, task, model, is_quick=model is None and task == "objects")
+
+    def _earlier(self) -> Model | None:
+        """The model that Learn goes on from."""
+        model = self._workspace.model
+        return model if model is not None and model.task == self.marking.task.value else None
 
     def _round(self, folder: ExampleFolder, task: str, model: Model | None, is_quick: bool) -> None:
         """A full round follows a quick one. It starts anew, so that it has unseen labels left."""
@@ -272,7 +277,7 @@ class LearnPanel(QWidget):
         model, notice = self._workspace.model, ""
         try:
             require_extra()
-            if model is None and self.weights.path is None and not ENCODER.is_downloaded:
+            if not self._earlier() and self.weights.path is None and not ENCODER.is_downloaded:
                 notice = (
                     f"Learn first downloads {ENCODER.name} ({ENCODER.megabytes} MB) from the "
                     "Hugging Face hub, once. No image leaves this computer."
