@@ -65,6 +65,21 @@ def plantseg_3d_membranes(data: Path, limit: int | None = None) -> Iterator[Samp
     return _paired(data, "plantseg-3d-membranes", (0.235, 0.15, 0.15), limit)
 
 
+def usiigaci_phase(data: Path, limit: int | None = None) -> Iterator[Sample]:
+    """Adherent cells of two types in phase contrast. 0 is background."""
+    return _paired(data, "usiigaci-phase", None, limit)
+
+
+def bbbc010_worms(data: Path, limit: int | None = None) -> Iterator[Sample]:
+    """Worms in bright field. 0 is background."""
+    return _paired(data, "bbbc010-worms", None, limit)
+
+
+def ccdb6843_cells(data: Path, limit: int | None = None) -> Iterator[Sample]:
+    """Cultured cells, with axes CYX. 0 is background."""
+    return _paired(data, "ccdb6843-cells", None, limit)
+
+
 DATASETS = {
     load.__name__.replace("_", "-"): load
     for load in (

@@ -15,11 +15,12 @@ from .predict import REACH, resized
 
 UNKNOWN = -1
 
-_RADIUS = 6.5  # Of the largest disc in a typical object, in the network's pixels.
+_RADIUS = 8.0  # Of the largest disc in a typical object, in the network's pixels.
 _STROKE_GAP = 16.0  # The same for the way from a stroke to the nearest of another class.
-_OBJECT_ZOOMS, _CLASS_ZOOMS = (1 / 32, 3.0), (0.25, 1.0)
+_OBJECT_ZOOMS, _CLASS_ZOOMS = (1 / 32, 3.0), (0.25, 0.5, 1.0)
+_SPREAD, _ALIKE = 8, 1.0  # In the network's pixels, and as a share of the variance.
 _HELD_SHARE = 0.2
-_MOST_POINTS = 2000
+_MOST_POINTS, _MOST_PLANES = 2000, 16
 
 
 @dataclass(frozen=True)
@@ -67,13 +68,22 @@ class Example:
         rows, columns = map(slice, starts, stops)
         labels = self.labels[rows, columns]
         if has_strokes:  # A thin stroke would fall between the new pixels.
-            labels = expand_labels(labels - UNKNOWN, max(1.5 / zooms.min() - 1, 0)) + UNKNOWN
+            labels = expand_labels(labels - UNKNOWN, max(1.0 / zooms.min() - 1, 0)) + UNKNOWN
         shape = np.maximum(np.rint(labels.shape * zooms), 1).astype(int).tolist()
         axes = zip(shape, labels.shape, strict=True)
         nearest = np.ix_(*[((np.arange(new) + 0.5) * old / new).astype(int) for new, old in axes])
         values = resized(self.values[None, :, rows, columns], tuple(shape))[0]
         is_new = self.is_new[rows, columns][nearest]
-        return replace(self, values=values, labels=labels[nearest], is_new=is_new)
+        labels = _spread(labels[nearest], values.numpy()) if has_strokes else labels[nearest]
+        return replace(self, values=values, labels=labels, is_new=is_new)
+
+
+def _spread(strokes: Ints, values: Floats) -> Ints:
+    """The strokes, and the pixels near them that look the same. A dot alone is soon memorised."""
+    gaps, (y, x) = ndimage.distance_transform_edt(strokes == UNKNOWN, return_indices=True)
+    smooth = ndimage.gaussian_filter(values, (0, 1, 1))
+    is_alike = np.square(smooth - smooth[:, y, x]).sum(0) <= _ALIKE * smooth.var((1, 2)).sum()
+    return np.where((gaps <= _SPREAD) & is_alike, strokes[y, x], UNKNOWN)
 
 
 def objects(labels: Ints) -> Iterator[tuple[tuple[slice, ...], Floats]]:
@@ -106,7 +116,7 @@ def object_scale(examples: Sequence[Example]) -> dict[str, float]:
 
 
 def class_scale(examples: Sequence[Example]) -> dict[str, float]:
-    """The zoom at which the network sees from a stroke to the nearest of another class."""
+    """The zoom at which the classes look most unlike, and strokes of two stay well apart."""
     gaps = []
     for example in examples:
         points = np.argwhere(example.labels != UNKNOWN)
@@ -115,7 +125,28 @@ def class_scale(examples: Sequence[Example]) -> dict[str, float]:
         for own in np.unique(classes) if np.ptp(classes) else ():
             gaps.append(spatial.KDTree(places[classes != own]).query(places[classes == own])[0])
     gap = np.median(np.concatenate(gaps)) if gaps else _STROKE_GAP
-    return {"zoom": float(np.clip(_STROKE_GAP / gap, *_CLASS_ZOOMS))}
+    zooms = [it for it in _CLASS_ZOOMS if it >= min(_STROKE_GAP / gap / 2, 1)]
+    return {"zoom": max(zooms, key=lambda zoom: _separation(examples, zoom))}
+
+
+def _separation(examples: Sequence[Example], zoom: float) -> float:
+    """Fisher's criterion, on the local mean and contrast under the strokes."""
+    rows, classes = [], []
+    for example in examples[:: len(examples) // _MOST_PLANES + 1]:
+        checkpoint()
+        points = np.argwhere(example.labels != UNKNOWN)
+        points = points[:: len(points) // _MOST_POINTS + 1]
+        offsets = np.arange(-3, 4)[:, None] / zoom / example.steps
+        y, x = (
+            (points[:, None] + offsets).astype(int).clip(0, np.subtract(example.labels.shape, 1)).T
+        )
+        around = example.values.numpy()[:, y[:, None], x[None]]
+        rows.append(np.vstack([around.mean((1, 2)), around.std((1, 2))]).T)
+        classes.append(example.labels[tuple(points.T)])
+    features, own = np.vstack(rows), np.concatenate(classes)
+    means = np.array([features[own == it].mean(0) for it in np.unique(own)])
+    within = np.cov(features - means[np.searchsorted(np.unique(own), own)], rowvar=False, ddof=0)
+    return float(np.trace(np.linalg.pinv(within) @ np.cov(means, rowvar=False, ddof=0)))
 
 
 def held_out(example: Example, has_strokes: bool) -> Bools:

@@ -35,6 +35,8 @@ class Model:
         The distance up to which fragments merge.
     least_area : float
         In those pixels. Smaller regions are unlikely to be objects.
+    typical_odds : float
+        The median log odds that its own examples are real, against which regions are judged.
     classes : tuple of int
         The values of the strokes.
     expected : float or None
@@ -55,8 +57,9 @@ class Model:
     unit: str | None = None
     size: float = 1.0
     size_spread: float = 1.0
-    eps: float = 0.5
+    eps: float = 1.0
     least_area: float = 1.0
+    typical_odds: float = 0.0
     classes: tuple[int, ...] = ()
     expected: float | None = None
     is_pretrained: bool = False

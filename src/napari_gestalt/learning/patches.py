@@ -1,6 +1,5 @@
 """Random patches of the examples, with what the network should say about them."""
 
-import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,20 +10,21 @@ from torch.nn import functional
 
 from ..core.arrays import Array, Doubles, Ints
 from .examples import UNKNOWN, Example, objects
+from .model import Model
 
-E = lambda k, v: float(os.environ.get(k, v))
-SIDE, BATCH = int(E("SIDE", 96)), int(E("BATCH", 4))
-_LOG_ZOOM, _LOG_STRETCH = E("ZOOM", 0.35), 0.12
+SIDE, BATCH = 96, 4
+_LOG_ZOOM, _LOG_STRETCH = 0.45, 0.12
 _LOG_GAIN, _LOG_TINT, _OFFSET, _NOISE = 0.5, 0.15, 0.3, 0.15
+_STAIN = 2.2  # How much more the tint and the offset of a colour image vary.
 _LOG_EMPTY_GAIN = 2.3  # An image with nothing in it is scaled up until its background fills it.
 _ANYWHERE, _AT_CONTACTS = 0.15, 0.25
-_PASTED = E("PASTE", 0.25)
 
 
 class Patches:
     """Draws batches: turned, flipped, zoomed and with their brightness changed."""
 
-    def __init__(self, examples: Sequence[Example], has_strokes: bool, seed: int) -> None:
+    def __init__(self, examples: Sequence[Example], model: Model, seed: int) -> None:
+        has_strokes, self._variety = bool(model.classes), _STAIN if model.is_colour else 1.0
         self._random, self._has_strokes = np.random.default_rng(seed), has_strokes
         self._noise = torch.Generator().manual_seed(seed)
         self._values = [it.values[None] for it in examples]
@@ -46,17 +46,12 @@ class Patches:
         uniform = self._random.uniform
         index = int(self._random.choice(len(self._chances), p=self._chances))
         values, targets = self._cut(index)
-        gain = np.exp(_LOG_GAIN * uniform(-1, 1) + _LOG_TINT * uniform(-1, 1, values.shape[1]))
+        tint = _LOG_TINT * self._variety * uniform(-1, 1, values.shape[1])
+        gain = np.exp(_LOG_GAIN * uniform(-1, 1) + tint)
         if not self._has_strokes and not targets[:, 0].any():
             values -= values.mean((2, 3), keepdim=True)
             gain *= np.exp(uniform(0, _LOG_EMPTY_GAIN))
-        elif not self._has_strokes and uniform() < _PASTED:  # More objects that touch.
-            over, over_targets = self._cut(index)
-            is_over = (over_targets[:, :1] > 0) & (over_targets[:, :1] % 2 == int(uniform(0, 2)))
-            over_targets[:, 0] += targets[:, 0].max() + 1
-            values = values.lerp(over, functional.avg_pool2d(is_over.float(), 3, 1, 1))
-            targets = torch.where(is_over, over_targets, targets)
-        offset = _OFFSET * (uniform(-1, 1) + uniform(-0.5, 0.5, values.shape[1]))
+        offset = _OFFSET * self._variety * (uniform(-1, 1) + uniform(-0.5, 0.5, values.shape[1]))
         gains, offsets = torch.tensor(np.array([gain, offset], np.float32))[..., None, None]
         noise = torch.randn(values.shape, generator=self._noise) * (_NOISE * uniform() ** 2)
         return values * gains + offsets + noise, targets

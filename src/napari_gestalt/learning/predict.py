@@ -1,6 +1,6 @@
 """Apply a model to a frame, at the scale at which it learned."""
 
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import product
 from threading import Lock
 
@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ..algorithms.pixels.intensity import sample_pixels
 from ..algorithms.pixels.normalize import FULL_SCALE
 from ..core.arrays import Floats, Longs
 from ..core.frame import Frame
@@ -22,9 +23,10 @@ REACH = 96
 """The network's pixels around a pixel that can sway its result."""
 
 _BLOCK = 768
+_SAMPLE = 16_384
 _PIXELS_AT_ONCE = 2**18
 _GAIN = 4.0  # Gives the inputs about the spread of those that the encoder was trained on.
-_MIDDLE_GREY = 150
+_LEAST_RGB_SPREAD = 16.0
 _MOST_PLANE_GAP = 3.0  # In the network's pixels. Beyond it, side views are too coarse to help.
 _ZOOMS = 1 / 64, 8.0
 _ONE_AT_A_TIME = Lock()  # PyTorch uses every core by itself.
@@ -58,17 +60,23 @@ def lattice(model: Model, frame: Frame, zoom: float) -> Longs:
     planes = (frame.full_shape or frame.shape)[0]
     if model.task == "classes" or zooms[0] > _MOST_PLANE_GAP or planes < max(cells[0] / 2, 2):
         cells[0] = 1
-    return cells
+    return np.asarray(cells)
 
 
 def inputs(model: Model, frame: Frame) -> Tensor:
     """The (C, Z, Y, X) values that the network takes. A channel with no signal is 0."""
-    if frame.rgb is not None:
-        return torch.from_numpy((frame.rgb - np.float32(_MIDDLE_GREY)) * np.float32(_GAIN / 255))
-    values, small = np.zeros((model.channel_count, *frame.shape), np.float32), frame.survey or frame
+    small = frame.survey or frame
+    pixels = np.unravel_index(sample_pixels(small.shape, small.inside, _SAMPLE), small.shape)
+    if frame.rgb is not None and small.rgb is not None:
+        # By its own middle and spread, since stain and lamp differ from slide to slide.
+        sample = small.rgb[:, *pixels].reshape(3, -1, 1, 1)
+        middle = np.median(sample, axis=1, keepdims=True).astype(np.float32)
+        spread = np.float32(max((sample - middle).std(), _LEAST_RGB_SPREAD))
+        return torch.from_numpy((frame.rgb - middle) / spread)
+    values = np.zeros((model.channel_count, *frame.shape), np.float32)
     gain = np.float32(_GAIN / FULL_SCALE * len(frame.channels) ** 0.5)
     for channel, own, sample in zip(frame.channels, frame.values, small.values, strict=True):
-        values[channel] = (own - np.median(sample[:, ::3, ::3])) * gain
+        values[channel] = (own - np.median(sample[pixels])) * gain
     return torch.from_numpy(values)
 
 
@@ -96,7 +104,7 @@ def maps(model: Model, frame: Frame, zoom: float | None = None) -> Floats:
         if is_volume:
             values = resized(values.transpose(1, 2), (z, x)).transpose(1, 2)
             views = (chances(network, model, values.transpose(1, it)) for it in (1, 2, 3))
-            found = torch.stack([it.transpose(1, axis) for axis, it in enumerate(views, 1)]).mean(0)
+            found = reduce(torch.add, (it.transpose(1, n) for n, it in enumerate(views, 1))) / 3
             found = resized(found.transpose(1, 2), (planes, x)).transpose(1, 2)
         else:
             found = chances(network, model, values)

@@ -12,13 +12,13 @@ from torch.nn import functional
 from .examples import UNKNOWN, Example, held_out
 from .model import Model
 from .network import Network, device, fast_arithmetic
-from .patches import E, Patches
-from .validation import validated
+from .patches import Patches
+from .validation import validated, with_typical_odds
 
-STEPS, QUICK_STEPS, FURTHER_STEPS = 1800, 350, 600
+STEPS, QUICK_STEPS, FURTHER_STEPS = 1500, 300, 500
 CLASS_STEPS = 500
 
-_RATE, _ENCODER_SHARE, _DECAY = E("LR", 0.008), E("ENC", 0.2), 0.05
+_RATE, _ENCODER_SHARE, _DECAY = 0.008, 0.2, 0.05
 _WARM_UP = 0.05
 _HELD_FOR = 0.5  # The share of the steps after which the held-out labels are scored, and join.
 _AVERAGED = 0.08  # The share of the steps over which the weights are averaged.
@@ -53,14 +53,14 @@ def train(
         replace(it, labels=np.where(out, UNKNOWN, it.labels))
         for it, out in zip(examples, held, strict=True)
     ]
-    patches = Patches(rest, has_strokes, len(model.seen))
+    patches = Patches(rest, model, len(model.seen))
     for step in range(steps):
         progress(share := step / steps)
         if step == int(_HELD_FOR * steps):
             model = validated(model, average, examples, held)
-            patches = Patches(examples, has_strokes, len(model.seen) + 1)
+            patches = Patches(examples, model, len(model.seen) + 1)
         for group, rate in zip(optimizer.param_groups, rates, strict=True):
-            group["lr"] = rate * min((step + 1) / steps / _WARM_UP, 1, 1.6 * (1 - share))
+            group["lr"] = rate * min((step + 1) / max(steps * _WARM_UP, 10), 1, 1.6 * (1 - share))
         values, targets = (it.to(device()) for it in patches.batch())
         with fast_arithmetic():
             logits = network(values)
@@ -73,7 +73,8 @@ def train(
                 mean.lerp_(now, min(_AVERAGE_EVERY / (_AVERAGED * (step + 1)), 1))
     weights = {name: it.cpu().contiguous().numpy() for name, it in average.state_dict().items()}
     seen = tuple(sorted({*model.seen, *(it.key for it in examples)}))
-    return replace(model, weights=weights, seen=seen)
+    model = replace(model, weights=weights, seen=seen)
+    return model if has_strokes else with_typical_odds(model, average, examples)
 
 
 def _object_loss(logits: Tensor, targets: Tensor) -> Tensor:
@@ -88,7 +89,7 @@ def _object_loss(logits: Tensor, targets: Tensor) -> Tensor:
     wanted = torch.stack([is_object, is_boundary, targets[:, 1]], 1)
     errors = functional.binary_cross_entropy_with_logits(logits[:, :3], wanted, reduction="none")
     errors = errors[:, 0] + errors[:, 1] * (1 + 2 * is_contact) + 2 * errors[:, 2]
-    errors = errors + (logits[:, 3:] - targets[:, 2:]).square().sum(1) * is_object * E("FLOW", 1)
+    errors = errors + (logits[:, 3:] - targets[:, 2:]).square().sum(1) * is_object
     return (errors * is_known).sum() / is_known.sum().clamp(min=labels.numel() // 8)
 
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from ..algorithms.merging.rounds import agglomerate
-from ..algorithms.objects.learned import EPS, ObjectSizes, fragments, merging_of
+from ..algorithms.merging.rounds import Merging, agglomerate
+from ..algorithms.merging.weights import weights
+from ..algorithms.objects.learned import EPS, Typical, fragments, merging_of
 from ..core.arrays import Array, Bools, Floats
 from ..core.frame import Frame
 from ..metrics import dice, object_f1
@@ -19,13 +20,28 @@ from .predict import chances
 _LEAST_OBJECTS = 4
 _MOST_PLANES = 8
 _EPS_FACTORS = np.array([1, 0.7, 1.4, 0.5, 2])
-_EVIDENCE = 3.0  # The objects that another Eps must put right, for each doubling from the usual.
+_EVIDENCE = 5.0  # The objects that another Eps must put right, for each doubling from the usual.
 
 
-def sizes_of(model: Model, zoom: float) -> ObjectSizes:
+def typical_of(model: Model, zoom: float) -> Typical:
     """The model's objects in an image that takes this `zoom`."""
     factor = model.zoom / zoom
-    return ObjectSizes(model.size * factor, model.size_spread, model.least_area * factor**2)
+    least_area = model.least_area * factor**2
+    return Typical(model.size * factor, model.size_spread, least_area, model.typical_odds)
+
+
+def with_typical_odds(model: Model, network: Network, examples: Sequence[Example]) -> Model:
+    """`model`, knowing how sure it is of real objects. With vague labels, it never is very."""
+    parts = [it for it in examples if (it.labels > 0).any()]
+    plain, odds = replace(model, typical_odds=0.0), [np.zeros(0)]
+    for example in parts[:: len(parts) // (_MOST_PLANES + 1) + 1]:
+        merged = agglomerate(_merging(plain, _maps(model, network, example)), -np.inf)
+        if len(merged.regions) and merged.candidates.odds is not None:
+            labels = merged.tree.labels(merged.tree.steps())[0]
+            real = labels[mostly_in(labels, example.labels > 0)]  # By pixel: specks count little.
+            odds.append(merged.candidates.odds[real - 1] - weights("learned")["real"]["bias"])
+    every = np.concatenate(odds)
+    return replace(model, typical_odds=round(float(np.median(every)), 3) if len(every) else 0.0)
 
 
 def validated(
@@ -33,14 +49,22 @@ def validated(
 ) -> Model:
     """`model` with its score and Eps from the `held` parts; unchanged if they hold too little."""
     parts = [(it, out) for it, out in zip(examples, held, strict=True) if out.any()]
-    parts = parts[:: len(parts) // (_MOST_PLANES + 1) + 1]
-    with torch.no_grad():
-        found = [
-            chances(network, model, it.values[:, None]).contiguous().numpy() for it, _ in parts
-        ]
-    if not parts:
+    if not (parts := parts[:: len(parts) // (_MOST_PLANES + 1) + 1]):
         return model
-    return (_by_dice if model.classes else _by_f1)(model, parts, found)
+    found = [_maps(model, network, it) for it, _ in parts]
+    if model.classes:
+        return _by_dice(model, parts, found)
+    return _by_f1(with_typical_odds(model, network, examples), parts, found)
+
+
+def _maps(model: Model, network: Network, example: Example) -> Floats:
+    with torch.no_grad():
+        return chances(network, model, example.values[:, None]).contiguous().numpy()
+
+
+def _merging(model: Model, maps: Floats) -> Merging:
+    frame = Frame(maps, None, np.ones(3))
+    return merging_of(frame, *fragments(frame, maps), typical_of(model, 1), model.eps)
 
 
 def _by_dice(model: Model, parts: list[tuple[Example, Bools]], found: list[Floats]) -> Model:
@@ -55,8 +79,7 @@ def _by_f1(model: Model, parts: list[tuple[Example, Bools]], found: list[Floats]
     if (count := len(np.unique(truth[truth > 0]))) < _LEAST_OBJECTS:
         return model
     is_known = np.concatenate([it.labels.ravel() != UNKNOWN for it, _ in parts])
-    frames = [Frame(maps, None, np.ones(3)) for maps in found]
-    mergings = [merging_of(it, *fragments(it, it.values), sizes_of(model, 1), EPS) for it in frames]
+    mergings = [_merging(model, maps) for maps in found]
 
     def score(eps: float) -> float:
         trees = [agglomerate(it._replace(eps=eps)).tree for it in mergings]

@@ -4,7 +4,7 @@ from dataclasses import replace
 from os import PathLike
 
 from ..algorithms.merging.rounds import Agglomeration, agglomerate, undivided
-from ..algorithms.objects.learned import fragments, merging_of
+from ..algorithms.objects.learned import fragments, merging_of, size_factor
 from ..algorithms.regions.region_graph import RegionGraph
 from ..core.arrays import Ints
 from ..core.frame import Frame
@@ -63,26 +63,33 @@ def merge_learned(
     frame: Frame, findings: Findings, model: Model, size: float | None, sensitivity: float
 ) -> Agglomeration:
     """Merge the model's fragments of `frame` up to its Eps, and fill `findings`."""
-    from ..learning.predict import REACH, lattice, maps, zoom_for
-    from ..learning.validation import sizes_of
-
     if frame.superpixels is not None:
         raise ValueError("A model makes its own superpixels: give model or superpixels, not both.")
-    zoom = zoom_for(model, frame, size)
-    sizes = sizes_of(model, zoom)
-
-    def stage(part: Frame) -> tuple[Ints, RegionGraph]:
-        return fragments(part, maps(model, replace(part, survey=frame.survey), zoom))
-
     checkpoint("Applying the model")
     if is_constant(frame):
-        merging = undivided(frame, 0, model.eps, None)
+        merged = agglomerate(undivided(frame, 0, model.eps, None))
     else:
-        halo = (REACH / zoom + sizes.size) * frame.spacing[2]
-        cells = lattice(model, frame, zoom)
-        found = stage(frame) if frame.tiles is None else frame.tiles.gather(stage, halo, cells)
-        merging = merging_of(frame, *found, sizes, model.eps)
-    merged = agglomerate(merging, -sensitivity)
+        from ..learning.predict import zoom_for
+
+        zoom = zoom_for(model, frame, size)
+        merged = _merged(frame.survey or frame, model, zoom)
+        factor = 1.0 if size or frame.ndim == 3 else size_factor(frame, merged)
+        if factor != 1 or frame.survey is not None:
+            merged = _merged(frame, model, zoom / factor)
+    merged, merging = merged.candidates.kept(-sensitivity), merged.merging
     findings.look_for, findings.size = "learned_objects", merging.size and merging.size * frame.unit
     findings.eps, findings.count = model.eps, merged.tree.leaf_count - merged.tree.steps()
     return merged
+
+
+def _merged(frame: Frame, model: Model, zoom: float) -> Agglomeration:
+    from ..learning.predict import REACH, lattice, maps
+    from ..learning.validation import typical_of
+
+    def stage(part: Frame) -> tuple[Ints, RegionGraph]:
+        return fragments(part, maps(model, replace(part, survey=survey), zoom))
+
+    sizes, survey = typical_of(model, zoom), frame.survey
+    halo, cells = (REACH / zoom + sizes.size) * frame.spacing[2], lattice(model, frame, zoom)
+    found = stage(frame) if frame.tiles is None else frame.tiles.gather(stage, halo, cells)
+    return agglomerate(merging_of(frame, *found, sizes, model.eps))
