@@ -37,11 +37,13 @@ def fit(parts, trials):
 
 
 def main(argv=None):
-    options, parts = arguments(__doc__, 150, argv), {}
+    options, parts = arguments(__doc__, 100, argv), {}
+    # With --limit it is a quick trial, on short training and on the examples themselves.
+    steps, first = (10, 0) if options.limit else (None, EXAMPLES)
     for load, axes in SETS.items():
         samples = list(load(options.data, options.limit))
-        model, _ = learned(samples[:EXAMPLES], axes)
-        cases = [case(it, model, axes) for it in samples[EXAMPLES:]]
+        model, _ = learned(samples[:EXAMPLES], axes, steps=steps)
+        cases = [case(it, model, axes) for it in samples[first:]]
         parts |= {
             f"{load.__name__}, fitting": cases[::2],
             f"{load.__name__}, held out": cases[1::2],

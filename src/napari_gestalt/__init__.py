@@ -1,4 +1,4 @@
-"""Segment scientific images with no training, GPU or download."""
+"""Segment, annotate and measure scientific images, with no GPU."""
 
 import lazy_loader
 

@@ -167,6 +167,15 @@ def test_pixel_size_rescales(model):
         dbscan(image, model=model, spacing=(500, 500))
 
 
+def test_a_pixel_size_of_one_counts_but_bare_pixels_do_not(model):
+    def size(model, spacing):
+        dbscan(spots(side=48), model=model, spacing=spacing, report=(report := Report()))
+        return report.frames[0].size
+
+    assert size(model, (1, 1)) == pytest.approx(model.size * 0.5)
+    assert size(model, None) == size(model.in_unit("px"), (1, 1)) == pytest.approx(model.size)
+
+
 def test_examples_of_unlike_pixel_size_come_to_one_scale():
     large = spots(radius=16, side=320)
     labels, spacing = [LABELS, ndimage.label(large > 700)[0]], [(0.5, 0.5), (0.25, 0.25)]

@@ -75,6 +75,9 @@ def _read(example: Example, axes: str | None) -> dict[str, Any]:
     shape, spacing = layout.shape_of(layout.label_axes), image.spacing
     if spacing and image.unit in MICROMETRES:
         spacing = tuple(step and convert(step, image.unit, UNIT) for step in spacing)
+    elif spacing:  # Proportions alone must not be taken for a pixel size.
+        steps = dict(zip(layout.spatial_axes, spacing, strict=True))
+        spacing = None if steps["Y"] == steps["X"] else spacing
 
     def marks(path: Path) -> Any:
         with _naming(path):

@@ -82,6 +82,8 @@ class Frame:
         Where the frame is too large for memory: the way to its pixels, of which it holds none.
     tiled_count : int or None
         Where it has tiles: how many of its pixels are inside, if not all.
+    pixel_size : float or None
+        The step along X in the user's unit, if they gave one.
     rgb : (3, Z, Y, X) uint8 or None
         A colour image's samples.
     """
@@ -104,6 +106,7 @@ class Frame:
     survey: "Frame | None" = None
     tiles: Tiles | None = None
     tiled_count: int | None = None
+    pixel_size: float | None = None
 
     @property
     def specimen(self) -> Bools | None:

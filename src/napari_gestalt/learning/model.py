@@ -76,7 +76,12 @@ class Model:
         return digest_of(self.plain(), self.weights)
 
     def in_unit(self, unit: str | None) -> "Model":
-        """This model, for images whose spacing is in `unit`, such as "nm"."""
+        """This model, for images whose spacing is in `unit`, such as "nm".
+
+        A spacing in "px", or in no unit, gives only proportions, so nothing is rescaled by it.
+        """
+        if self.pixel_size and unit not in MICROMETRES:
+            return replace(self, pixel_size=None)
         if self.pixel_size and self.unit and unit and unit in MICROMETRES.keys() - {self.unit}:
             return replace(self, pixel_size=convert(self.pixel_size, self.unit, unit), unit=unit)
         return self

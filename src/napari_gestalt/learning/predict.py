@@ -32,15 +32,9 @@ _ZOOMS = 1 / 64, 8.0
 _ONE_AT_A_TIME = Lock()  # PyTorch uses every core by itself.
 
 
-def pixel_size_of(frame: Frame) -> float | None:
-    """The frame's step in X, if it is known. An image without a spacing has a step of 1."""
-    step = float(frame.unit * frame.spacing[2])
-    return None if step == 1 else step
-
-
 def zoom_for(model: Model, frame: Frame, size: float | None = None) -> float:
     """The network's pixels for one of the frame's, by pixel size, or by its objects' `size`."""
-    step = pixel_size_of(frame)
+    step = frame.pixel_size
     if size:
         zoom, cause = model.zoom * model.size * (step or 1) / size, f"size is {size:g}"
     elif step and model.pixel_size:
@@ -69,7 +63,7 @@ def inputs(model: Model, frame: Frame) -> Tensor:
     pixels = np.unravel_index(sample_pixels(small.shape, small.inside, _SAMPLE), small.shape)
     if frame.rgb is not None and small.rgb is not None:
         # By its own middle and spread, since stain and lamp differ from slide to slide.
-        sample = small.rgb[:, *pixels].reshape(3, -1, 1, 1)
+        sample = np.stack([it[pixels] for it in small.rgb])[..., None, None]
         middle = np.median(sample, axis=1, keepdims=True).astype(np.float32)
         spread = np.float32(max((sample - middle).std(), _LEAST_RGB_SPREAD))
         return torch.from_numpy((frame.rgb - middle) / spread)

@@ -15,7 +15,7 @@ from .network import Network, device, fast_arithmetic
 from .patches import Patches
 from .validation import validated, with_typical_odds
 
-STEPS, QUICK_STEPS, FURTHER_STEPS = 1500, 300, 500
+STEPS, QUICK_STEPS, FURTHER_STEPS = 1000, 250, 400
 CLASS_STEPS = 500
 
 _RATE, _ENCODER_SHARE, _DECAY = 0.008, 0.2, 0.05

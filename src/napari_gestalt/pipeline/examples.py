@@ -96,7 +96,7 @@ def prepared(
 ) -> tuple[Model, list["Example"]]:
     """The model to start from, and the examples at its scale."""
     from ..learning.examples import UNKNOWN, Example, class_scale, object_scale
-    from ..learning.predict import inputs, pixel_size_of, zoom_for
+    from ..learning.predict import inputs, zoom_for
 
     has_strokes = task == "classes"
     shown = [stack for stack, labels, _ in given if has_signal(stack) and labels.any()]
@@ -110,7 +110,7 @@ def prepared(
         check_channels(model, each[0], f"image {number + 1}")
         for frame, plane, numbers, is_known in _planes(each, model.classes):
             if not model.weights and not model.pixel_size:
-                model = replace(model, pixel_size=pixel_size_of(frame))
+                model = replace(model, pixel_size=frame.pixel_size)
             if frame is not last or values is None:
                 last, values = frame, inputs(model, frame)
             _, height, width = (

@@ -66,6 +66,8 @@ class Stack:
                 "normalized_cut can also work in tiles, through the gestalt command."
             )
         self.spacing, self.unit = self.layout.standard_spacing(spacing)
+        step = dict(zip(self.layout.spatial_axes, () if spacing is None else spacing, strict=False))
+        self._pixel_size = float(step.get("X") or 0) or None
         self._mask = None if mask is None else self.layout.standard_mask(mask)
         self._superpixels = (
             None if superpixels is None else self.layout.standard_mask(superpixels, "superpixels")
@@ -117,14 +119,15 @@ class Stack:
             frame = replace(frame, superpixels=_pieces(self._superpixels[time, planes], inside))
         if self._is_surveyed(self.frame_shape):
             frame = replace(frame, survey=self.surveyed(index))
-        return replace(frame, index=index)
+        return replace(frame, index=index, pixel_size=self._pixel_size)
 
     def surveyed(self, index: int) -> Frame:
         """The frame at `index` if it is small, and else its survey."""
         time, planes = self.layout.locate(index)
         pixels = self._survey(time, planes.start or 0, self.frame_shape)
         frame = make_frame(*pixels, self.scaling, self.spacing, self.unit)
-        return with_specimen(frame, pixels[0], self.faults(time))
+        frame = with_specimen(frame, pixels[0], self.faults(time))
+        return replace(frame, pixel_size=self._pixel_size)
 
     def faults(self, time: int) -> Callable[[], Faults]:
         """The search, done at most once, for what is not specimen at this time point."""
