@@ -6,7 +6,7 @@ from scipy import ndimage
 from skimage.segmentation import find_boundaries
 
 from napari_gestalt.algorithms.merging.rounds import agglomerate
-from napari_gestalt.algorithms.objects.learned import EPS, ObjectSizes, fragments, merging_of
+from napari_gestalt.algorithms.objects.learned import EPS, Typical, fragments, merging_of
 from napari_gestalt.core.frame import Frame
 from napari_gestalt.metrics import object_f1
 
@@ -21,7 +21,7 @@ def found_in(labels, size):
     maps = [labels > 0, find_boundaries(labels), sum(it / it.max() for it in depths)]
     frame = Frame(np.array(maps, np.float32)[:, None], None, np.ones(3))
     leaves, graph = fragments(frame, frame.values)
-    sizes = ObjectSizes(size, 0.3, size**2 / 2)
+    sizes = Typical(size, 0.3, size**2 / 2, 3.0)
     tree = agglomerate(merging_of(frame, leaves, graph, sizes, EPS)).tree
     return leaves.max(), tree.labels(tree.steps())[0]
 

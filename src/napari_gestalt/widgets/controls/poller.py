@@ -9,6 +9,8 @@ from qtpy.QtCore import QObject, QTimer, Signal  # type: ignore[attr-defined]
 from ...state.background import COMPILING, Task, Work, compiler
 
 _POLL_MS = 5
+# Each poll takes the interpreter from the work, so a long task is polled less often.
+_QUICK_POLLS, _SLOW_POLL_MS = 400, 50
 
 
 class Runner(QObject):
@@ -26,7 +28,7 @@ class Runner(QObject):
         self._tasks: list[Task] = []  # At most one, in a list that the finalizer shares.
         # Not `destroyed`: the garbage collector empties a slot before Qt gets to call it.
         weakref.finalize(self, _drop, self._tasks)
-        self._timer = QTimer(self)
+        self._timer, self._polls = QTimer(self), 0
         self._timer.timeout.connect(self._poll)
 
     @property
@@ -38,6 +40,7 @@ class Runner(QObject):
         """Start `work`, in place of any that is running."""
         self.cancel()
         self._tasks.append(Task(work, stage))
+        self._polls = 0
         self._timer.start(_POLL_MS)
 
     def call(self, stage: str, function: Callable[..., Any], *arguments: Any) -> None:
@@ -58,6 +61,9 @@ class Runner(QObject):
     def _poll(self) -> None:
         (task,) = self._tasks
         if task.thread.is_alive():
+            self._polls += 1
+            if self._polls == _QUICK_POLLS:
+                self._timer.setInterval(_SLOW_POLL_MS)
             self.progressed.emit(COMPILING if compiler.busy else task.stage, task.share)
             return
         self.cancel()
