@@ -1,6 +1,7 @@
 """Fit the network to the examples, and score it on labels that it has not yet seen."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
 
@@ -25,6 +26,18 @@ _AVERAGED = 0.08  # The share of the steps over which the weights are averaged.
 _AVERAGE_EVERY = 4
 
 
+@contextmanager
+def _half_of_the_cores() -> Iterator[None]:
+    """Small steps gain little from more, and lose much once another thread has used them all."""
+    count = torch.get_num_threads()
+    torch.set_num_threads(max(count // 2, 1))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(count)
+
+
+@_half_of_the_cores()
 def train(
     model: Model,
     examples: Sequence[Example],

@@ -50,7 +50,7 @@ def learn(
     model : Model or path, optional
         An earlier model to go on from. Give its examples again, with the new ones.
     steps : int, optional
-        How long to train. The default takes under a minute on two cores, and less when going on.
+        How long to train. The default takes about a minute on two cores, and less when going on.
     weights : path, optional
         A folder that holds the pretrained encoder. By default it is downloaded once.
     axes, spacing : optional
