@@ -72,9 +72,11 @@ def merge_learned(
         from ..learning.predict import zoom_for
 
         zoom = zoom_for(model, frame, size)
-        merged = _merged(frame.survey or frame, model, zoom)
-        factor = 1.0 if size or frame.ndim == 3 else size_factor(frame, merged)
-        if factor != 1 or frame.survey is not None:
+        is_fixed = bool(size) or frame.ndim == 3
+        first = frame if is_fixed else frame.survey or frame
+        merged = _merged(first, model, zoom)
+        factor = 1.0 if is_fixed else size_factor(frame, merged)
+        if factor != 1 or first is not frame:
             merged = _merged(frame, model, zoom / factor)
     merged, merging = merged.candidates.kept(-sensitivity), merged.merging
     findings.look_for, findings.size = "learned_objects", merging.size and merging.size * frame.unit
